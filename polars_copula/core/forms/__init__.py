@@ -1,0 +1,1 @@
+"""The forms of a side: line, labels, features and dense."""

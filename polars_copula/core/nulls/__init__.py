@@ -1,0 +1,1 @@
+"""Null distributions: the ways from a statistic to its p-value."""

@@ -1,0 +1,167 @@
+"""The asymptotic null, fitted to the exact permutation moments, and the rule for trusting it.
+
+Under independence S tends to Σ λᵢμⱼ χ²₁ over the eigenvalues of the two sides. Here the top product
+keeps its own term, which rules the far tail; the rest become one scaled χ² with the same second
+and third cumulants; and each χ² gets the degrees of freedom ν that give S its exact skewness. The
+saddlepoint of two terms solves a quadratic, so a p-value takes tens of nanoseconds.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaincc, ndtr
+
+from polars_copula.core.arrays import Bools, Floats
+from polars_copula.core.forms import side
+from polars_copula.core.jit import compiled, inlined
+from polars_copula.core.nulls.moments import permutation_moments, traceless
+
+LEAST_FREEDOM = 0.6
+
+# The mean, deviation and skewness of S; its top weight and Σ weight³, if Σ weight² is 1; and
+# whether the rule trusts the fit.
+Fit = tuple[float, float, float, float, float, float]
+
+
+@inlined
+def _spectrum_shape(sums: Floats) -> tuple[float, float]:
+    root = math.sqrt(sums[side.SQUARES])
+    cubes = min(sums[side.CYCLES] / (root * root * root), 1.0)
+    return max(sums[side.TOP_EIGENVALUE] / root, cubes), cubes
+
+
+@inlined
+def _is_smooth(x: Floats, y: Floats, is_ranked: bool) -> bool:
+    """Whether enough rows carry the statistic, on enough values, for a continuous fit."""
+    n = x[side.ROWS]
+    x_rows = x[side.TRACE] ** 2 / x[side.DIAGONAL_SQUARES]
+    y_rows = y[side.TRACE] ** 2 / y[side.DIAGONAL_SQUARES]
+    overlap = x_rows * y_rows / n
+    cells = (n * n / x[side.COUNT_SQUARES]) * (n * n / y[side.COUNT_SQUARES])
+    least = 4 if is_ranked or overlap > n / 4 else 40  # raw values can have outliers
+    is_two_by_two = x[side.LEVELS] == 2 and y[side.LEVELS] == 2
+    return bool(n >= 12 and overlap >= least and overlap * cells >= 300 and not is_two_by_two)
+
+
+@compiled
+def fit_null(x: Floats, y: Floats, is_ranked: bool, is_u_centred: bool) -> Fit:
+    """Fit the null distribution of one group from the sums of its two sides."""
+    n, a, b = x[side.ROWS], traceless(x, is_u_centred), traceless(y, is_u_centred)
+    mean = 0.0 if is_u_centred else x[side.TRACE] * y[side.TRACE] / (n - 1)
+    variance, third = permutation_moments(n, a, b)
+    # What is left of each matrix without its trace; rounding spoils the moments when little is.
+    left = min(a[1] / x[side.SQUARES], b[1] / y[side.SQUARES])
+    if not (left > 1e-12 + 1e-15 * n and variance * n * n > 1e-9 * a[1] * b[1]):
+        return mean, 0.0, 0.0, 1.0, 1.0, 0.0
+    deviation = math.sqrt(variance)
+    skewness = third / (variance * deviation)
+    (x_top, x_cubes), (y_top, y_cubes) = _spectrum_shape(x), _spectrum_shape(y)
+    cubes = x_cubes * y_cubes
+    is_trusted = (
+        left > 1e-6
+        and (skewness <= 0 or 8 * cubes * cubes >= LEAST_FREEDOM * skewness * skewness)
+        and _is_smooth(x, y, is_ranked)
+    )
+    return mean, deviation, skewness, x_top * y_top, cubes, 1.0 if is_trusted else 0.0
+
+
+@compiled
+def normal_score(z: float, skewness: float, top: float, cubes: float) -> float:
+    """The normal quantile that has the same tail as a standardised S of z (Barndorff-Nielsen's r*)."""
+    freedom = max(8 * (cubes / max(skewness, 1e-3)) ** 2, LEAST_FREEDOM / 2)
+    top = min(top, 1 - 1e-9)
+    rest = 1 - top * top
+    second = min(max((cubes - top * top * top) / rest, 1e-3 * top), top)
+    y = z * math.sqrt(2 / freedom)
+    if abs(z) < 1e-2:  # the formula below is 0/0 at the mean
+        return z + math.sqrt(2 / freedom) * (top * top * top + rest * second) / 3
+    if y <= -(top + rest / second):
+        return -40.0
+    quadratic = top * top * second + rest * top + y * top * second
+    linear = 1 + y * (top + second)
+    root = math.sqrt(max(linear * linear - 4 * quadratic * y, 0.0))
+    s = 2 * y / (linear + root) if linear > 0 else (linear - root) / (2 * quadratic)
+    first, other = max(1 - top * s, 1e-300), max(1 - second * s, 1e-300)
+    rest_term = (math.log1p(-second * s) + second * s) * rest / (second * second)
+    w = math.sqrt(freedom * max(s * y + math.log(first) + top * s + rest_term, 1e-300))
+    u = abs(s) * math.sqrt(freedom / 2 * ((top / first) ** 2 + rest / (other * other)))
+    return math.copysign(1.0, z) * (w + math.log(u / w) / w)
+
+
+@compiled
+def _fit_groups(x: Floats, y: Floats, is_ranked: bool, is_u_centred: bool, out: Floats) -> None:
+    for group in range(len(x)):
+        fit = fit_null(x[group], y[group], is_ranked, is_u_centred)
+        for field in range(len(out)):
+            out[field, group] = fit[field]
+
+
+@compiled
+def _fill_scores(z: Floats, skewness: Floats, top: Floats, cubes: Floats, out: Floats) -> None:
+    for row in range(len(z)):
+        for group in range(len(top)):
+            out[row, group] = normal_score(z[row, group], skewness[group], top[group], cubes[group])
+
+
+@dataclass(frozen=True)
+class Asymptotic:
+    """The fitted null distribution of each of several tests."""
+
+    mean: Floats
+    deviation: Floats
+    """0 where every permutation gives the same S."""
+    skewness: Floats
+    top: Floats
+    cubes: Floats
+    is_trusted: Bools
+
+    @classmethod
+    def fit(
+        cls, x_sums: Floats, y_sums: Floats, *, is_ranked: bool, is_u_centred: bool = False
+    ) -> "Asymptotic":
+        """Fit each group from its two sides' sums."""
+        out = np.empty((6, len(x_sums)))
+        _fit_groups(x_sums, y_sums, is_ranked, is_u_centred, out)
+        mean, deviation, skewness, top, cubes, is_trusted = out
+        return cls(mean, deviation, skewness, top, cubes, is_trusted > 0)
+
+    def summed(self) -> "Asymptotic":
+        """Return the fit for the sum over all groups, which are independent blocks of one test."""
+        variances = self.deviation**2
+        if not variances.any():
+            zero, one = np.zeros(1), np.ones(1)
+            return Asymptotic(self.mean.sum(keepdims=True), zero, zero, one, one, zero > 0)
+        shares = variances / variances.sum()
+        skewness = (self.skewness * shares**1.5).sum(keepdims=True)
+        is_trusted = shares[self.is_trusted].sum(keepdims=True) > 0.75
+        is_trusted |= (shares @ shares < 1 / 30) & (skewness < 0.5)
+        return Asymptotic(
+            self.mean.sum(keepdims=True), np.sqrt(variances.sum(keepdims=True)), skewness,
+            np.array([shares @ self.top]), np.array([shares @ self.cubes]), is_trusted,
+        )  # fmt: skip
+
+    def standardise(self, values: Floats) -> Floats:
+        """Return z for values of S, or -inf where S cannot vary."""
+        z = np.full(values.shape, -np.inf)
+        return np.divide(values - self.mean, self.deviation, out=z, where=self.deviation > 0)
+
+    def scores(self, values: Floats) -> Floats:
+        """Return the normal score of values of S, given as (matchings, groups)."""
+        out = np.empty(values.shape)
+        _fill_scores(self.standardise(values), self.skewness, self.top, self.cubes, out)
+        return out
+
+    def p_values(self, values: Floats) -> Floats:
+        """Return the upper tail at each group's value of S."""
+        p = ndtr(-self.scores(values[None])[0])
+        # With few degrees of freedom the saddlepoint fails: take Pearson's type III there.
+        rough = (self.skewness > 0) & (8 * self.cubes**2 < LEAST_FREEDOM * self.skewness**2)
+        if rough.any():
+            shape, z = 4 / self.skewness[rough] ** 2, self.standardise(values)[rough]
+            p[rough] = gammaincc(shape, np.maximum(shape + z * np.sqrt(shape), 0))
+        return np.asarray(p)
+
+    def bounds(self, values: Floats) -> Floats:
+        """Return Cantelli's bound on the upper tail, which holds for every distribution."""
+        return 1 / (1 + np.maximum(self.standardise(values), 0) ** 2)

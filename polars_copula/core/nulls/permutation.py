@@ -1,0 +1,168 @@
+"""The permutation distribution of one test: enumerated, sampled, or sampled for as long as needed.
+
+It depends on each side's rows but not on how they are paired, so tests with the same two
+fingerprints share one, and the draws depend only on those fingerprints and the seed.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from polars_copula.core.arrays import Floats, Indices, Ints
+from polars_copula.core.nulls.arrangements import (
+    arrangement_counts,
+    enumerated_matchings,
+    random_matchings,
+)
+from polars_copula.core.nulls.overlap import draw_overlaps, overlap_nanoseconds
+from polars_copula.core.pairings.pair import Pair
+from polars_copula.core.random import stream
+from polars_copula.core.threads import TASK_NANOSECONDS, spread
+
+ENUMERATED_AT_MOST = 50_000
+_EXCEEDANCES = 100
+_LEAST_DRAWS = 100_000
+_CHEAP_DRAWS = 2_000_000
+_FEWEST_USEFUL_DRAWS = 199
+# Budgets are in estimated time, not on the clock, so that results do not depend on the machine.
+_CHEAP_NANOSECONDS = 2e8
+_BUDGET_NANOSECONDS = 1e10
+_LIMIT_NANOSECONDS = 6e10
+_CHUNK_ROWS = 2**21
+
+
+class PermutationNull:
+    """The distribution of S; for the blocks of one test, of the sum of their U-centred products."""
+
+    def __init__(self, pair: Pair, seed: int) -> None:
+        self.pair = pair
+        self.is_blocks = pair.x.geometry.is_blocks
+        n = pair.sizes
+        self.diagonal_weights = n / (n - 2) if self.is_blocks else np.zeros(len(n))
+        self.keys = seed, int(pair.x.fingerprints.sum()), int(pair.y.fingerprints.sum())
+        self.tolerance = float(pair.tolerance.sum())
+        self.shuffle_nanoseconds = pair.draw_nanoseconds + 4 * float(pair.offsets[-1])
+
+    @cached_property
+    def observed(self) -> float:
+        """The value that the draws are compared with."""
+        pair = self.pair
+        return float((pair.observed - self.diagonal_weights * pair.observed_diagonal).sum())
+
+    @cached_property
+    def nanoseconds(self) -> float:
+        """An estimate of the time of one draw, by the faster of the two ways."""
+        return min(self.shuffle_nanoseconds, overlap_nanoseconds(self.pair))
+
+    @cached_property
+    def arrangements(self) -> float:
+        """The number of distinct arrangements."""
+        return np.inf if self.is_blocks else float(arrangement_counts(self.pair)[0])
+
+    def values(self, partners: Indices, near: Floats) -> Floats:
+        """Evaluate matchings: exactly, where they come close to one of the sorted values `near`."""
+        pair, margin = self.pair, self.pair.roughness
+        values = pair.rough_cross(partners).sum(axis=1)
+        diagonals = np.zeros(len(partners))
+        if self.is_blocks:
+            diagonals = pair.cross_diagonals(partners) @ self.diagonal_weights
+        values -= diagonals
+        close = np.searchsorted(near, values - margin) < np.searchsorted(near, values + margin)
+        if close.any():
+            values[close] = pair.cross(partners[close]).sum(axis=1) - diagonals[close]
+        return values
+
+    def chunks(self, total: int, *, by_overlap: bool) -> list[tuple[int, int]]:
+        """Cut draws into (first, count); the first are few, as most tests stop early."""
+        each = self.nanoseconds if by_overlap else self.shuffle_nanoseconds
+        most = int(max(TASK_NANOSECONDS / each, 64 if each < 1e6 else 8))
+        if not by_overlap:
+            points = self.pair.offsets[-1] * max(1, self.pair.y.columns.width // 4)
+            most = max(1, min(most, _CHUNK_ROWS // int(points)))
+        chunks, first = [], 0
+        while first < total:
+            count = min(max(first // 2, 128, int(3e5 / each)), most, total - first)
+            chunks.append((first, count))
+            first += count
+        return chunks
+
+    def _draw(self, chunk: tuple[int, int], near: Floats) -> Floats:
+        state = stream(*self.keys, chunk[0])
+        if self.nanoseconds < self.shuffle_nanoseconds:
+            return draw_overlaps(self.pair, self.diagonal_weights, state, chunk[1])
+        return self.values(random_matchings(self.pair, state, chunk[1]), near)
+
+    def _exceedances(self, total: int, observed: Floats) -> Iterator[tuple[int, Ints]]:
+        """Yield, chunk by chunk, the number of draws and how many reach each observed value."""
+        limits = observed - self.tolerance
+        near = np.sort(limits)
+
+        def run(chunk: tuple[int, int]) -> tuple[int, Ints]:
+            return chunk[1], _count_reaching(self._draw(chunk, near), limits)
+
+        chunks = self.chunks(total, by_overlap=self.nanoseconds < self.shuffle_nanoseconds)
+        # The first chunk often settles the matter, and it prepares what the threads share.
+        is_long = total * self.nanoseconds > 2e6
+        early = 0 if is_long and total < _LEAST_DRAWS and len(chunks) < 16 else 2
+        yield from spread(run, chunks[:early], threaded=False)
+        yield from spread(run, chunks[early:], "permutations", threaded=is_long)
+
+    def exact_p_values(self, observed: Floats) -> Floats:
+        """Return the share of all arrangements that reach each observed value."""
+        limits, total = observed - self.tolerance, int(self.arrangements)
+
+        def run(chunk: tuple[int, int]) -> Ints:
+            values = self.values(enumerated_matchings(self.pair, *chunk), np.sort(limits))
+            return _count_reaching(values, limits)
+
+        counts = sum(spread(run, self.chunks(total, by_overlap=False), "permutations"))
+        return np.asarray(np.maximum(counts, 1) / total)
+
+    def fixed_p_values(self, observed: Floats, permutations: int) -> Floats:
+        """Return p-values from this many draws, or exact ones if there are no more arrangements."""
+        if self.arrangements <= permutations:
+            return self.exact_p_values(observed)
+        counts = sum(count for _, count in self._exceedances(permutations, observed))
+        return np.asarray((1 + counts) / (1 + permutations))
+
+    def affordable_draws(self, tests: int) -> int:
+        """Return the most draws to spend when the call makes this many tests.
+
+        The aim is that a real finding can survive an adjustment over all of them.
+        """
+        each = self.nanoseconds
+        wanted = max(_LEAST_DRAWS, min(_CHEAP_DRAWS, _CHEAP_NANOSECONDS / each), 400 * tests)
+        draws = int(min(wanted, max(_BUDGET_NANOSECONDS / each, _FEWEST_USEFUL_DRAWS)))
+        return draws if draws * each <= _LIMIT_NANOSECONDS else 0
+
+    def sequential_p_values(self, observed: Floats, bounds: Floats, tests: int) -> Floats:
+        """Draw until each value has been reached 100 times (Besag and Clifford 1991).
+
+        `bounds` are upper bounds on the true p-values. They stand where draws cannot go lower.
+        """
+        if (
+            self.arrangements <= ENUMERATED_AT_MOST
+            and self.arrangements * self.shuffle_nanoseconds < _CHEAP_NANOSECONDS
+        ):
+            return self.exact_p_values(observed)
+        p, total = bounds.copy(), self.affordable_draws(tests)
+        drawn_for = np.flatnonzero(bounds * (total + 1) > 1)
+        if len(drawn_for) == 0:
+            return p
+        counts, draws = np.zeros(len(drawn_for), np.int64), np.zeros(len(drawn_for), np.int64)
+        for size, reached in self._exceedances(total, observed[drawn_for]):
+            is_open = counts < _EXCEEDANCES
+            counts += reached * is_open
+            draws += size * is_open
+            if counts.min() >= _EXCEEDANCES:
+                break
+        p[drawn_for] = (1 + counts) / (1 + draws)
+        return p
+
+
+def _count_reaching(values: Floats, limits: Floats) -> Ints:
+    if len(limits) == 1:
+        return np.array([np.count_nonzero(values >= limits[0])])
+    high = np.sort(values[values >= limits.min()])
+    return np.asarray(len(high) - np.searchsorted(high, limits))

@@ -1,0 +1,128 @@
+"""Line against line, in O(n log n)."""
+
+from functools import cached_property
+
+import numpy as np
+
+from polars_copula.core.arrays import Floats, Indices, Ints
+from polars_copula.core.forms.line import Line
+from polars_copula.core.jit import compiled
+from polars_copula.core.pairings.pair import Pair
+from polars_copula.core.prefix_tree import new_tree, weight_below
+
+# For each level its value and its diagonal element; and the trace.
+LineArrays = tuple[Floats, Floats, float]
+
+
+@compiled
+def cross_lines(
+    x: LineArrays, y: LineArrays, x_levels: Indices, y_levels: Indices, is_ranked: bool,
+    scratch: Floats, tree: Floats,
+) -> tuple[float, float]:  # fmt: skip
+    """Return S and Σ a_ii b_ii for rows sorted by x. `scratch` has two rows.
+
+    Σ|Δx||Δy| = 2 Σ_j x_j (2 e_j - Σ_i |y_j - y_i|), with e_j the sum over earlier rows only. That
+    follows from the count and the sum of the earlier y below y_j.
+    """
+    (x_values, x_diagonal, x_trace), (y_values, y_diagonal, y_trace) = x, y
+    n, sums, counts = len(y_levels), scratch[0], scratch[1]
+    # Ranks are whole numbers, so while they are small one float holds both the count and the sum.
+    is_packed = is_ranked and (n + 1.0) ** 2 * y_values[-1] < 2.0**52
+    unit = 1.0
+    while is_packed and unit <= n * y_values[-1]:
+        unit *= 2
+    for row in range(n):
+        sums[row] = y_values[y_levels[row]] + (unit if is_packed else 0.0)
+    weight_below(y_levels, len(y_values), sums, tree)
+    if is_packed:
+        for row in range(n):
+            counts[row] = np.floor(sums[row] * (1 / unit))
+            sums[row] -= counts[row] * unit
+    else:
+        for row in range(n):
+            counts[row] = 1.0
+        weight_below(y_levels, len(y_values), counts, tree)
+
+    middle = x_values[x_levels[n // 2]]
+    distances = diagonals = earlier = seen = 0.0
+    for start in range(0, n, 1024):  # short sums lose fewer digits
+        part = 0.0
+        for row in range(np.uint32(start), np.uint32(min(start + 1024, n))):
+            x_level, y_level = x_levels[row], y_levels[row]
+            value, own = y_values[y_level], y_diagonal[y_level]
+            to_earlier = value * (2 * counts[row] - seen) - 2 * sums[row] + earlier
+            part += (x_values[x_level] - middle) * (4 * to_earlier - (n * own + y_trace))
+            diagonals += x_diagonal[x_level] * own
+            earlier += value
+            seen += 1
+        distances += part
+    return distances - (n * diagonals + x_trace * y_trace) / 2, diagonals
+
+
+@compiled
+def _cross_groups(
+    x: tuple[Floats, Floats, Floats],
+    y: tuple[Floats, Floats, Floats],
+    x_sequence: Indices,
+    y_bounds: Ints,
+    offsets: Ints,
+    partners: Indices,
+    is_ranked: bool,
+    keys: Indices,
+    scratch: Floats,
+    tree: Floats,
+    out: Floats,
+) -> None:
+    for group in range(len(offsets) - 1):
+        start, stop = offsets[group], offsets[group + 1]
+        first, last = y_bounds[group], y_bounds[group + 1]
+        own_x, own_y = (x[0], x[1], x[2][group]), (y[0][first:last], y[1][first:last], y[2][group])
+        x_levels, y_levels = x_sequence[start:stop], keys[: stop - start]
+        for matching in range(len(partners)):
+            levels = partners[matching, start:stop]
+            for row in range(stop - start):
+                y_levels[row] = levels[row] - first
+            out[0, matching, group], out[1, matching, group] = cross_lines(
+                own_x, own_y, x_levels, y_levels, is_ranked, scratch, tree
+            )
+
+
+def line_arrays(line: Line) -> tuple[Floats, Floats, Floats]:
+    """Return the values, the diagonal and the traces."""
+    return line.values, line.diagonal, line.diagonal_sums[0].copy()
+
+
+class LinePair(Pair):
+    """Two single ordered columns under the distance."""
+
+    x: Line
+    y: Line
+
+    def _cross(self, partners: Indices) -> Floats:
+        longest, out = int(self.sizes.max()), np.empty((2, len(partners), len(self.sizes)))
+        _cross_groups(
+            line_arrays(self.x), line_arrays(self.y), self.x.levels.sequence,
+            self.y.levels.bounds, self.offsets, partners, self.y.geometry.is_ranked,
+            np.empty(longest, np.uint32), np.empty((2, longest)),
+            new_tree(int(self.y.levels.per_group.max())), out,
+        )  # fmt: skip
+        return out
+
+    def cross(self, partners: Indices) -> Floats:
+        return np.asarray(self._cross(partners)[0])
+
+    @cached_property
+    def _observed(self) -> Floats:
+        return self._cross(self.partners[None])[:, 0]
+
+    @cached_property
+    def observed(self) -> Floats:
+        return np.asarray(self._observed[0])
+
+    @cached_property
+    def observed_diagonal(self) -> Floats:
+        return np.asarray(self._observed[1])
+
+    @property
+    def draw_nanoseconds(self) -> float:
+        return float(self.offsets[-1] * np.log2(self.sizes.max()) + 100 * len(self.sizes))

@@ -1,0 +1,44 @@
+"""Preparing a side: sort it, scale it, and choose its form."""
+
+from polars_copula.core.columns import Columns
+from polars_copula.core.forms.dense import Dense
+from polars_copula.core.forms.features import Features, find_basis
+from polars_copula.core.forms.labels import Labels
+from polars_copula.core.forms.line import Line
+from polars_copula.core.forms.side import Side
+from polars_copula.core.geometry import Geometry, KernelChoice
+from polars_copula.core.kernels import DISTANCE
+from polars_copula.core.levels import Levels
+
+# Up to here, dense groups in one batch are faster than a search for features in each.
+SMALL_GROUP = 400
+
+
+def batch_form(columns: Columns, choice: KernelChoice) -> type[Side]:
+    """Return the best of the forms that take many groups at once."""
+    if columns.width == 1 and not columns.ordered:
+        return Labels
+    return Line if columns.width == 1 and choice.kernel.code == DISTANCE else Dense
+
+
+def prepare(
+    columns: Columns, choice: KernelChoice, seed: int, levels: Levels | None = None
+) -> Side:
+    """Return the columns as a side; `levels` saves sorting them again."""
+    levels = levels or Levels.find(columns.ranks, columns.offsets)
+    geometry = Geometry.fit(choice, columns, levels, seed)
+    return batch_form(columns, choice)(columns, levels, geometry)
+
+
+def with_features(*sides: Side) -> list[Side]:
+    """Turn the dense sides of one large group into features, if all of them have features."""
+    if len(sides[0].sizes) > 1 or sides[0].sizes[0] <= SMALL_GROUP:
+        return list(sides)
+    upgraded = list(sides)
+    for position, side in enumerate(sides):
+        if isinstance(side, Dense):
+            basis = find_basis(side)
+            if basis is None:
+                return list(sides)
+            upgraded[position] = Features(side, basis)
+    return upgraded

@@ -1,0 +1,1 @@
+"""Polars only: columns and their types, groups, ranks, queries and result frames."""

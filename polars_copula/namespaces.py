@@ -1,0 +1,90 @@
+"""The `.copula` namespaces of DataFrame, LazyFrame and Expr. They only delegate."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import polars as pl
+
+from polars_copula.frame.inputs import Frame
+from polars_copula.frame.query import aggregate
+from polars_copula.frame.selection import ColumnsLike, expressions
+from polars_copula.methods import independence, samples, transform
+from polars_copula.methods.plan import Plan
+
+
+def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(function)
+    def method(self: "FrameNamespace", *args: Any, **kwargs: Any) -> Any:
+        return function(self._frame, *args, **kwargs)
+
+    return method
+
+
+@pl.api.register_dataframe_namespace("copula")
+@pl.api.register_lazyframe_namespace("copula")
+class FrameNamespace:
+    """`frame.copula.name(...)` is `polars_copula.name(frame, ...)`."""
+
+    def __init__(self, frame: Frame) -> None:
+        self._frame = frame
+
+    cdcov = _method(independence.cdcov)
+    chsic = _method(independence.chsic)
+    ced = _method(samples.ced)
+    cmmd = _method(samples.cmmd)
+    transform = _method(transform.transform)
+
+
+@pl.api.register_expr_namespace("copula")
+class ExprNamespace:
+    """The tests as aggregations, for `select`, `agg`, `over` and `rolling`.
+
+    Each takes the options of the function of its name, except `group_by` and `other`, and gives
+    a struct of the result columns from `n` on, named like the root. `pl.struct("a", "b")` as the
+    root is one vector.
+    """
+
+    def __init__(self, expr: pl.Expr) -> None:
+        self._expr = expr
+
+    def _test(
+        self, function: Callable[..., Any], others: list[pl.Expr], options: dict[str, Any]
+    ) -> pl.Expr:
+        method, parameters = function.__name__, inspect.signature(function).parameters
+        known = [
+            name
+            for name, parameter in parameters.items()
+            if parameter.kind is parameter.KEYWORD_ONLY
+            and name not in ("group_by", "other", "sample")
+        ]
+        for name in options.keys() - known:
+            cure = (
+                "use it inside group_by(...).agg() or .over()"
+                if name == "group_by"
+                else (f"its options are {', '.join(known)}")
+            )
+            raise TypeError(f"the {method} expression has no option {name!r}; {cure}")
+        plan = Plan.make(method, **options)
+        return aggregate(self._expr, others, plan.compute, plan.schema)
+
+    def cdcov(self, y_cols: ColumnsLike, **options: Any) -> pl.Expr:
+        """Test whether the root is independent of `y_cols`, by copula distance covariance."""
+        return self._test(independence.cdcov, expressions(y_cols, "y_cols"), options)
+
+    def chsic(self, y_cols: ColumnsLike, **options: Any) -> pl.Expr:
+        """Test whether the root is independent of `y_cols`, by copula HSIC."""
+        return self._test(independence.chsic, expressions(y_cols, "y_cols"), options)
+
+    def ced(self, sample: ColumnsLike, **options: Any) -> pl.Expr:
+        """Test whether the root has one distribution in all samples, by copula energy distance."""
+        return self._test(samples.ced, expressions(sample, "sample"), options)
+
+    def cmmd(self, sample: ColumnsLike, **options: Any) -> pl.Expr:
+        """Test whether the root has one distribution in all samples, by copula MMD."""
+        return self._test(samples.cmmd, expressions(sample, "sample"), options)
+
+    def transform(self) -> pl.Expr:
+        """Return (mid-rank - ½) / n."""
+        return transform.uniform(self._expr)
