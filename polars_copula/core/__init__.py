@@ -1,1 +1,1 @@
-"""NumPy in, NumPy out. Never imports Polars; imported on first use, because Numba is slow to load."""
+"""NumPy in, NumPy out. Never imports Polars; imported on first use, as Numba loads slowly."""

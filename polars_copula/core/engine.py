@@ -51,7 +51,7 @@ def note_faults(x: Columns, y: Columns, settings: Settings, out: Outcome) -> Int
     else:
         out.add_note(groups[is_constant], Note.CONSTANT_X)
         out.add_note(groups[y.is_constant()], Note.CONSTANT_Y)
-    return groups[~is_constant & (out.notes[groups] == 0)]
+    return np.asarray(groups[~is_constant & (out.notes[groups] == 0)])
 
 
 def _estimator(settings: Settings) -> Estimator:
@@ -95,7 +95,7 @@ def _estimate(pair: Pair, estimator: Estimator, settings: Settings, n: Ints) -> 
     return out
 
 
-def test_sides(sides: list[list[Side]], settings: Settings) -> Outcome:
+def run_sides(sides: list[list[Side]], settings: Settings) -> Outcome:
     """Test prepared sides: one (x, y) for each bandwidth."""
     n, estimator = sides[0][0].sizes, _estimator(settings)
     upgraded = [with_features(*both) for both in sides] if estimator != Estimator.LINEAR else sides
@@ -126,7 +126,7 @@ def test_sides(sides: list[list[Side]], settings: Settings) -> Outcome:
     return out
 
 
-def _test_batch(x: Columns, y: Columns, settings: Settings) -> Outcome:
+def _run_batch(x: Columns, y: Columns, settings: Settings) -> Outcome:
     def prepare_all(which: int) -> list[Side]:
         columns, sides = (x, y)[which], list[Side]()
         for choices in settings.kernels:
@@ -137,7 +137,7 @@ def _test_batch(x: Columns, y: Columns, settings: Settings) -> Outcome:
         return sides
 
     both = spread(prepare_all, (0, 1), threaded=bool(x.offsets[-1] > _THREADED_ROWS))
-    return test_sides([list(sides) for sides in zip(*both, strict=True)], settings)
+    return run_sides([list(sides) for sides in zip(*both, strict=True)], settings)
 
 
 def _batches(
@@ -155,7 +155,7 @@ def _batches(
     return [*batches, *groups[~is_large & is_alone, None]], list(groups[is_large, None])
 
 
-def test_groups(x: Columns, y: Columns, settings: Settings, skip: Bools | None = None) -> Outcome:
+def run_groups(x: Columns, y: Columns, settings: Settings, skip: Bools | None = None) -> Outcome:
     """Test x against y in each group, but for the groups to `skip`."""
     out = Outcome.empty(x.sizes)
     groups = note_faults(x, y, settings, out)
@@ -163,7 +163,7 @@ def test_groups(x: Columns, y: Columns, settings: Settings, skip: Bools | None =
         groups = groups[~skip[groups]]
 
     def run(batch: Ints) -> None:
-        out.put(batch, _test_batch(x.take(batch), y.take(batch), settings))
+        out.put(batch, _run_batch(x.take(batch), y.take(batch), settings))
 
     small, large = _batches(x, y, groups, settings)
     for batches, threaded in (small, True), (large, len(large) >= 4 * thread_count()):

@@ -46,7 +46,7 @@ class Geometry:
         origin = np.zeros((columns.ordered, len(ones)))
         if columns.raw is None:
             # Homogeneous kernels keep whole-number ranks, which add up exactly.
-            fitted = cls(choice, origin, ones, 2.0 * columns.sizes, is_ranked=True)
+            fitted = cls(choice, origin, ones, 2 * ones * columns.sizes, is_ranked=True)
         elif kernel.is_positional:
             fitted = cls(choice, origin, ones, ones, is_ranked=False)
         else:
@@ -87,8 +87,12 @@ class Geometry:
 
     def coordinates(self, columns: Columns, levels: Levels) -> Floats:
         """Return the ordered coordinates of each level."""
-        values = columns.ranks[: columns.ordered] if columns.raw is None else columns.raw
-        scaled = values.take(levels.examples, axis=1).astype(np.float64, copy=False)
+        if columns.raw is not None:
+            scaled = columns.raw.take(levels.examples, axis=1)
+        elif columns.width == columns.ordered == 1:
+            scaled = levels.single_ranks()[None]
+        else:
+            scaled = columns.ranks[: columns.ordered].take(levels.examples, axis=1).astype(float)
         if not self.is_ranked:
             scaled -= per_row(self.origin, levels.bounds)
         if not self.is_ranked or not self.choice.kernel.degree:

@@ -1,2 +1,6 @@
-def fill_intervals(*a):
+"""Standard errors and intervals."""
+
+
+def fill_intervals(*_: object) -> None:
+    """Write the interval columns."""
     raise NotImplementedError

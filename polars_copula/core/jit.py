@@ -9,7 +9,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Serial and without the GIL: Numba's own `parallel=True` aborts the process when two Polars
 # threads enter it at once.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "fastmath": {"contract"},
+}
 
 
 def compiled(function: Function) -> Function:

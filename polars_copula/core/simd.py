@@ -15,13 +15,22 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
 Lanes: TypeAlias = Any
 
-_WIDTHS = {types.float64: 8, types.float32: 32}
+_WIDTHS = {types.float64: 8, types.int64: 8, types.float32: 32}
 PADDING = max(_WIDTHS.values())
 _FUSE = ("contract",)
 _INT32 = ir.IntType(32)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> NDArray[Any]:
+    """Allocate zeros that start on a cache line, so that no load of lanes straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 class _LanesType(types.Type):
@@ -89,10 +98,10 @@ def _call(builder: Any, name: str, vector: Any) -> Any:
     return builder.call(function, [vector])
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    kind = signature.args[0]
+def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    kind = kinds[0]
     array = context.make_array(kind)(context, builder, values[0])
-    index = context.cast(builder, values[1], signature.args[1], types.intp)
+    index = context.cast(builder, values[1], kinds[1], types.intp)
     vector = context.get_value_type(_LanesType(kind.dtype))
     return builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())
 
@@ -148,7 +157,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     """The lanes that start at a flat index of a C-contiguous array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=1)
+        return builder.load(_address(context, builder, signature.args, values), align=1)
 
     return _LanesType(array.dtype)(array, index), generate
 
@@ -159,7 +168,9 @@ def peek(_: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         element = context.get_value_type(array.dtype).as_pointer()
-        return builder.load(builder.bitcast(_address(context, builder, signature, values), element))
+        return builder.load(
+            builder.bitcast(_address(context, builder, signature.args, values), element)
+        )
 
     return array.dtype(array, index), generate
 
@@ -169,9 +180,25 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Write lanes from a flat index of a C-contiguous array on."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values), align=1)
+        builder.store(values[2], _address(context, builder, signature.args, values), align=1)
 
     return types.none(array, index, lanes), generate
+
+
+@intrinsic
+def add_masked(_: Any, array: Any, index: Any, masks: Any, mask_index: Any, value: Any) -> Any:
+    """Add a value to eight 64-bit elements, in the lanes where an integer mask is all ones."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        lanes = _LanesType(array.dtype)
+        target = _address(context, builder, signature.args, values)
+        mask = builder.load(_address(context, builder, signature.args[2:], values[2:]), align=1)
+        spread = _as_vector(context, builder, values[4], value, lanes)
+        kept = builder.bitcast(builder.and_(builder.bitcast(spread, mask.type), mask), spread.type)
+        add = builder.add if array.dtype == types.int64 else builder.fadd
+        builder.store(add(builder.load(target, align=1), kept), target, align=1)
+
+    return types.none(array, index, masks, mask_index, value), generate
 
 
 @intrinsic

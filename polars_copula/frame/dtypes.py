@@ -65,7 +65,7 @@ def missing(series: pl.Series) -> pl.Series | None:
 
 
 def as_numbers(series: pl.Series) -> pl.Series:
-    """Return an ordered column as Float64: dates in days, times in their unit, Enums by position."""
+    """Return an ordered column as Float64: dates in days, times in their unit, Enums by place."""
     if not series.dtype.is_numeric():
         series = series.to_physical()
     lowest = series.min()

@@ -19,7 +19,7 @@ FrameLike: TypeAlias = Frame | ArrowTable
 
 
 class FrameFunction(Protocol[Arguments]):
-    """A function that answers a LazyFrame with a LazyFrame, and any other table with a DataFrame."""
+    """A function that answers a LazyFrame with a LazyFrame, and other tables with a DataFrame."""
 
     @overload
     def __call__(

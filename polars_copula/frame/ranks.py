@@ -9,6 +9,7 @@ from polars_copula.frame.dtypes import as_numbers, is_label
 from polars_copula.frame.groups import group_numbers, numbered
 
 _COUNTED_FROM = 50_000
+_KEYED_FROM = 5_000
 _PROBE_ROWS = 2_000
 
 
@@ -31,6 +32,12 @@ def _counted(series: pl.Series) -> pl.LazyFrame:
     )
 
 
+def _sort_key(floats: pl.Expr) -> pl.Expr:
+    """Map floats to whole numbers in the same order, which Polars ranks a third faster."""
+    bits = floats.reinterpret(dtype=pl.Int64)
+    return pl.when(bits < 0).then(-(2**63) - bits).otherwise(bits).name.keep()
+
+
 def doubled_ranks(columns: list[pl.Series], offsets: Ints) -> pl.DataFrame:
     """Return twice the mid-rank less 1, within groups; nulls stay null.
 
@@ -45,12 +52,15 @@ def doubled_ranks(columns: list[pl.Series], offsets: Ints) -> pl.DataFrame:
             frame, parts = frame.with_columns(part.to_series() for part in parts), []
         else:
             frame = frame.drop(series.name for series in counted)
-    doubled = (pl.all().rank("average") * 2 - 1).cast(pl.UInt32)
+    if frame.height >= _KEYED_FROM:
+        frame = frame.with_columns(_sort_key(pl.col(pl.Float64)))
+    doubled = (pl.all() * 2 - 1).cast(pl.UInt32)
     if len(offsets) > 2:
         grouped = frame.with_columns(group_numbers(offsets)).lazy()
-        ranked = grouped.group_by("group", maintain_order=True).agg(doubled).drop("group")
-        return ranked.select(pl.all().explode(empty_as_null=False)).collect(engine="in-memory")
-    ranks = frame.select(doubled) if frame.width else frame
+        lists = grouped.group_by("group", maintain_order=True).agg(pl.all().rank()).drop("group")
+        flat = lists.select(pl.all().explode(empty_as_null=False))
+        return flat.select(doubled).collect(engine="in-memory")
+    ranks = frame.select(pl.all().rank()).select(doubled) if frame.width else frame
     if not parts:
         return ranks
     by_name = {series.name: series for part in (ranks, *parts) for series in part}

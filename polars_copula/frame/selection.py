@@ -13,7 +13,7 @@ ColumnsLike: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
 
 
 def column(name: str) -> pl.Expr:
-    """Select a column by its exact name, which `pl.col` would read as a pattern if it looks like one."""
+    """Select a column by its exact name, even one that `pl.col` would read as a pattern."""
     if name != "*" and not (name.startswith("^") and name.endswith("$")):
         return pl.col(name)
     escaped = "".join(f"\\x{{{ord(character):x}}}" for character in name)

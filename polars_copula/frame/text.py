@@ -31,10 +31,12 @@ def _describe(series: pl.Series, offsets: Ints) -> pl.DataFrame:
         .group_by("group", "value")
         .len()
         .with_columns(
-            text=text, missing=is_missing, number=text.str.contains(_NUMBER),
+            text=text,
+            missing=is_missing,
+            number=text.str.contains(_NUMBER),
             date=text.str.contains(_DATE),
         )
-    )  # fmt: skip
+    )
     present = (rows * ~pl.col("missing")).sum()
 
     def example(kind: str) -> pl.Expr:
@@ -71,9 +73,9 @@ def _fault(name: str, row: dict[str, object]) -> str | None:
     if row["number"] is not None:
         marker = "" if row["missing"] is None else f", and {row['missing']!r} for missing"
         return (
-            f"{name!r} holds numbers as text, such as {row['number']!r}{marker}: read the file with "
-            "null_values= or decimal_comma=True, parse it with .str.strip_chars().cast(pl.Float64), "
-            f"{_IF_LABELS}"
+            f"{name!r} holds numbers as text, such as {row['number']!r}{marker}: read the file "
+            "with null_values= or decimal_comma=True, parse it with "
+            f".str.strip_chars().cast(pl.Float64), {_IF_LABELS}"
         )
     if row["identifier"]:
         return (

@@ -6,7 +6,7 @@ a row's features are a fixed linear map of its kernel values at those.
 """
 
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,7 +94,7 @@ class Features(Side):
         super().__init__(dense.columns, dense.levels, dense.geometry)
         self.cloud = dense.cloud
         self.basis = basis
-        self.rank = basis.weights.shape[1]
+        self.rank: int = basis.weights.shape[1]
 
     def chunks(self, count: int) -> list[slice]:
         """Cut `count` rows into pieces whose features stay in cache."""
@@ -149,7 +149,7 @@ class Features(Side):
         step = max(1, _TABLE_VALUES // count)
         for start in range(0, self.rank, step):
             features = slice(start, start + step)
-            pieces = spread(lambda at, f=features: self._uncentred(at, f), self.chunks(count))
+            pieces = spread(partial(self._uncentred, features=features), self.chunks(count))
             yield features, np.concatenate(list(pieces)) - mean[features]
 
     @cached_property

@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
+from polars_copula.core import simd
 from polars_copula.core.arrays import Floats, Ints, per_row
 from polars_copula.core.clouds import padded
 from polars_copula.core.forms import side
 from polars_copula.core.forms.side import Side
 from polars_copula.core.jit import compiled, inlined
 from polars_copula.core.kernels import SAME_LABEL, Cloud, kernel_value
-from polars_copula.core import simd
 
 
 class Labels(Side):
@@ -28,7 +28,7 @@ class Labels(Side):
         weights = np.empty(len(self.sizes))
         apart = self.geometry.stretch / 2
         _label_contrasts(self.geometry.choice.kernel.code, apart * apart, weights)
-        return per_row(weights, bounds) * np.ones_like(counts)
+        return np.asarray(per_row(weights, bounds) * np.ones_like(counts))
 
     @cached_property
     def cloud(self) -> Cloud:
@@ -59,13 +59,19 @@ class Labels(Side):
         d, s, counts = self.diagonal, self.shifts, self.levels.counts
         # Between different levels a_ij = -(s_i + s_j); within a level it is d_i.
         s1, s2, s3, ds1, ds2, own_squares, own_cubes, own_form = self.level_sums(
-            np.stack([
-                s, s * s, s * s * s, d * s, d * s * s,
-                counts * d * (d * d - 4 * s * s),
-                counts * (d * d * d + 8 * s * s * s),
-                counts * d * d * self.self_similarity,
-            ])
-        )  # fmt: skip
+            np.stack(
+                [
+                    s,
+                    s * s,
+                    s * s * s,
+                    d * s,
+                    d * s * s,
+                    counts * d * (d * d - 4 * s * s),
+                    counts * (d * d * d + 8 * s * s * s),
+                    counts * d * d * self.self_similarity,
+                ]
+            )
+        )
         trace = sums[:, side.TRACE]
         sums[:, side.ROW_SQUARES] = n * ds2 + 2 * ds1 * s1 + trace * s2 + own_squares
         sums[:, side.DIAGONAL_FORM] = own_form - 2 * ds1 * trace

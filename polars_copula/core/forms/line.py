@@ -129,6 +129,19 @@ def _summarise_groups(
 ) -> None:
     for group in range(len(sizes)):
         first, last = bounds[group], bounds[group + 1]
+        # Groups of one size without ties are all alike.
+        back = last - first
+        is_repeat = group > 0 and first - bounds[group - 1] == back
+        for level in range(first, last * is_repeat):
+            is_repeat &= (values[level] == values[level - back]) & (
+                counts[level] == counts[level - back]
+            )
+        if is_repeat:
+            for level in range(first, last):
+                diagonal[level] = diagonal[level - back]
+            for column in range(side.SUM_COUNT):
+                sums[group, column] = sums[group - 1, column]
+            continue
         summarise(
             values[first:last], counts[first:last], sizes[group], diagonal[first:last], sums[group]
         )

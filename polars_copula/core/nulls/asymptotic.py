@@ -68,7 +68,7 @@ def fit_null(x: Floats, y: Floats, is_ranked: bool, is_u_centred: bool) -> Fit:
 
 @compiled
 def normal_score(z: float, skewness: float, top: float, cubes: float) -> float:
-    """The normal quantile that has the same tail as a standardised S of z (Barndorff-Nielsen's r*)."""
+    """The normal quantile with the tail of a standardised S of z (Barndorff-Nielsen's r*)."""
     freedom = max(8 * (cubes / max(skewness, 1e-3)) ** 2, LEAST_FREEDOM / 2)
     top = min(top, 1 - 1e-9)
     rest = 1 - top * top
@@ -137,14 +137,19 @@ class Asymptotic:
         is_trusted = shares[self.is_trusted].sum(keepdims=True) > 0.75
         is_trusted |= (shares @ shares < 1 / 30) & (skewness < 0.5)
         return Asymptotic(
-            self.mean.sum(keepdims=True), np.sqrt(variances.sum(keepdims=True)), skewness,
-            np.array([shares @ self.top]), np.array([shares @ self.cubes]), is_trusted,
-        )  # fmt: skip
+            self.mean.sum(keepdims=True),
+            np.sqrt(variances.sum(keepdims=True)),
+            skewness,
+            np.array([shares @ self.top]),
+            np.array([shares @ self.cubes]),
+            is_trusted,
+        )
 
     def standardise(self, values: Floats) -> Floats:
         """Return z for values of S, or -inf where S cannot vary."""
         z = np.full(values.shape, -np.inf)
-        return np.divide(values - self.mean, self.deviation, out=z, where=self.deviation > 0)
+        np.divide(values - self.mean, self.deviation, out=z, where=self.deviation > 0)
+        return z
 
     def scores(self, values: Floats) -> Floats:
         """Return the normal score of values of S, given as (matchings, groups)."""
@@ -164,4 +169,4 @@ class Asymptotic:
 
     def bounds(self, values: Floats) -> Floats:
         """Return Cantelli's bound on the upper tail, which holds for every distribution."""
-        return 1 / (1 + np.maximum(self.standardise(values), 0) ** 2)
+        return np.asarray(1 / (1 + np.maximum(self.standardise(values), 0) ** 2))

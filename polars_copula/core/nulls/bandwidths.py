@@ -20,7 +20,7 @@ _BUDGET_NANOSECONDS = 2e10
 def best_bandwidths(pairs: list[Pair]) -> Ints:
     """Return, for each test, which pair has the smallest asymptotic p-value."""
     fits = [fitted_null(pair) for pair in pairs]
-    return np.argmax([fit.scores(observed[None])[0] for fit, observed in fits], axis=0)
+    return np.asarray(np.argmax([fit.scores(observed[None])[0] for fit, observed in fits], axis=0))
 
 
 def _calibrate(pairs: list[Pair], settings: Settings) -> tuple[float, bool]:
@@ -30,10 +30,15 @@ def _calibrate(pairs: list[Pair], settings: Settings) -> tuple[float, bool]:
 
     def best_scores(values: list[Floats]) -> Floats:
         # Draws and `observed` differ from the fitted statistic by the same constant.
-        return np.asarray(np.max([
-            fit.scores((own + (observed - null.observed))[:, None])[:, 0]
-            for own, null, (fit, observed) in zip(values, nulls, fits, strict=True)
-        ], axis=0))  # fmt: skip
+        return np.asarray(
+            np.max(
+                [
+                    fit.scores((own + (observed - null.observed))[:, None])[:, 0]
+                    for own, null, (fit, observed) in zip(values, nulls, fits, strict=True)
+                ],
+                axis=0,
+            )
+        )
 
     limit = best_scores([np.array([null.observed]) for null in nulls])[0]
     is_exact = first.arrangements <= settings.permutations

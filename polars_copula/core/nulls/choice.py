@@ -23,9 +23,11 @@ def fitted_null(pair: Pair) -> tuple[Asymptotic, Floats]:
     geometry = pair.x.geometry
     observed = u_product(pair) if geometry.is_blocks else pair.observed
     fit = Asymptotic.fit(
-        pair.x.sums, pair.y.sums, is_ranked=geometry.is_ranked and pair.y.geometry.is_ranked,
+        pair.x.sums,
+        pair.y.sums,
+        is_ranked=geometry.is_ranked and pair.y.geometry.is_ranked,
         is_u_centred=geometry.is_blocks,
-    )  # fmt: skip
+    )
     return (fit.summed(), observed.sum(keepdims=True)) if geometry.is_blocks else (fit, observed)
 
 
@@ -46,9 +48,13 @@ def _two_by_two(pair: Pair, groups: Ints) -> Floats:
 
 
 def permute(
-    null: PermutationNull, observed: Floats, bounds: Floats, tests: Ints, settings: Settings,
+    null: PermutationNull,
+    observed: Floats,
+    bounds: Floats,
+    tests: Ints,
+    settings: Settings,
     out: Outcome,
-) -> None:  # fmt: skip
+) -> None:
     """Write the permutation p-values of tests that share a null."""
     out.test[tests] = Test.PERMUTATION
     if settings.test == "permutation":
@@ -60,9 +66,14 @@ def permute(
 
 
 def permute_sharing(
-    keys: Ints, pair_of: Callable[[int], Pair], observed: Floats, bounds: Floats, tests: Ints,
-    settings: Settings, out: Outcome,
-) -> None:  # fmt: skip
+    keys: Ints,
+    pair_of: Callable[[int], Pair],
+    observed: Floats,
+    bounds: Floats,
+    tests: Ints,
+    settings: Settings,
+    out: Outcome,
+) -> None:
     """Write the permutation p-values of `tests`, with one null for each distinct key.
 
     `keys`, `observed` and `bounds` run parallel to `tests`; `pair_of` takes a position in them.
@@ -105,6 +116,11 @@ def fill_p_values(pair: Pair, settings: Settings, out: Outcome) -> None:
         observed = pair.observed[tests]
         keys = (pair.x.fingerprints * np.uint64(3) + pair.y.fingerprints)[tests].view(np.int64)
         permute_sharing(
-            keys, lambda at: pair.take(tests[at : at + 1]), observed, bounds[tests], tests,
-            settings, out,
-        )  # fmt: skip
+            keys,
+            lambda at: pair.take(tests[at : at + 1]),
+            observed,
+            bounds[tests],
+            tests,
+            settings,
+            out,
+        )

@@ -4,6 +4,8 @@ Taking (tr a / (n - 1)) H from each matrix only shifts S, makes its mean 0, and 
 from cancelling under narrow bandwidths.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from polars_copula.core.arrays import Floats
@@ -29,14 +31,15 @@ _THIRD_MOMENT = [
 ]  # fmt: skip
 
 
-def _by_distinct_indices(table: list[tuple[int, ...]]) -> Floats:
+def _by_distinct_indices(table: Sequence[tuple[int, ...]]) -> Floats:
     forms = np.zeros((table[-1][0], len(table[0]) - 2, len(table[0]) - 2))
     for distinct, count, *weights in table:
         forms[distinct - 1] += count * np.outer(weights, weights)
     return forms
 
 
-_SECOND_FORMS, _THIRD_FORMS = map(_by_distinct_indices, (_SECOND_MOMENT, _THIRD_MOMENT))
+_SECOND_FORMS = _by_distinct_indices(_SECOND_MOMENT)
+_THIRD_FORMS = _by_distinct_indices(_THIRD_MOMENT)
 
 
 @inlined

@@ -84,9 +84,14 @@ def _from_points(x: Cloud, y: Cloud, lanes: Floats, size: int) -> float:
 
 @compiled
 def _add_draws(
-    x: _SideArrays, y: _SideArrays, sizes: Ints, with_tables: bool, diagonal_weights: Floats,
-    state: np.uint64, out: Floats,
-) -> None:  # fmt: skip
+    x: _SideArrays,
+    y: _SideArrays,
+    sizes: Ints,
+    with_tables: bool,
+    diagonal_weights: Floats,
+    state: np.uint64,
+    out: Floats,
+) -> None:
     for group in range(len(sizes)):
         n = sizes[group]
         x_pool, x_terms, a, x_mode = _anchor(x, group, with_tables)

@@ -30,6 +30,7 @@ _CHEAP_NANOSECONDS = 2e8
 _BUDGET_NANOSECONDS = 1e10
 _LIMIT_NANOSECONDS = 6e10
 _CHUNK_ROWS = 2**21
+_FEW_DRAWS = 1024
 
 
 class PermutationNull:
@@ -71,7 +72,7 @@ class PermutationNull:
         close = np.searchsorted(near, values - margin) < np.searchsorted(near, values + margin)
         if close.any():
             values[close] = pair.cross(partners[close]).sum(axis=1) - diagonals[close]
-        return values
+        return np.asarray(values)
 
     def chunks(self, total: int, *, by_overlap: bool) -> list[tuple[int, int]]:
         """Cut draws into (first, count); the first are few, as most tests stop early."""
@@ -81,8 +82,9 @@ class PermutationNull:
             points = self.pair.offsets[-1] * max(1, self.pair.y.columns.width // 4)
             most = max(1, min(most, _CHUNK_ROWS // int(points)))
         chunks, first = [], 0
+        least = max(int(3e5 / each), 128 if total > _FEW_DRAWS else -(-total // 4))
         while first < total:
-            count = min(max(first // 2, 128, int(3e5 / each)), most, total - first)
+            count = min(max(first // 2, least), most, total - first)
             chunks.append((first, count))
             first += count
         return chunks
@@ -104,7 +106,7 @@ class PermutationNull:
         chunks = self.chunks(total, by_overlap=self.nanoseconds < self.shuffle_nanoseconds)
         # The first chunk often settles the matter, and it prepares what the threads share.
         is_long = total * self.nanoseconds > 2e6
-        early = 0 if is_long and total < _LEAST_DRAWS and len(chunks) < 16 else 2
+        early = 0 if total <= _FEW_DRAWS else 2
         yield from spread(run, chunks[:early], threaded=False)
         yield from spread(run, chunks[early:], "permutations", threaded=is_long)
 

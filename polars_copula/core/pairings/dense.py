@@ -10,10 +10,11 @@ from polars_copula.core import simd
 from polars_copula.core.arrays import Floats, Indices, Ints, group_sums, offsets_of
 from polars_copula.core.clouds import gather, gather_into, padded
 from polars_copula.core.forms.dense import Dense
-from polars_copula.core.jit import compiled
-from polars_copula.core.kernels import SAME_LABEL, Cloud, gram
+from polars_copula.core.jit import compiled, inlined
+from polars_copula.core.kernels import DISTANCE, SAME_LABEL, Cloud, gram
 from polars_copula.core.pairings.labels import AgainstLabels
 from polars_copula.core.pairings.pair import Pair
+from polars_copula.core.simd import Lanes
 from polars_copula.core.threads import run_all
 from polars_copula.core.tiles import (
     TILE,
@@ -34,11 +35,64 @@ def _gather_copies(cloud: Cloud, partners: Indices, out: NDArray[Any]) -> None:
         gather_into(cloud, partners[matching], out[matching])
 
 
+@inlined
+def _sum_subsets(strip: NDArray[Any], subsets: NDArray[Any]) -> None:
+    """Tabulate the sum of every subset of each four rows of the strip."""
+    for four in range(_STRIP // 4):
+        for bit in range(4):
+            for subset in range(16 * four, 16 * four + (1 << bit)):
+                for j in range(0, TILE, simd.width(strip)):
+                    both = simd.load(subsets, subset * TILE + j) + simd.load(
+                        strip, (4 * four + bit) * TILE + j
+                    )
+                    simd.store(subsets, (subset + (1 << bit)) * TILE + j, both)
+
+
+@inlined
+def _within_label_one(
+    subsets: NDArray[Any],
+    codes: NDArray[Any],
+    first: int,
+    last: int,
+    start: int,
+    left: int,
+    stop: int,
+) -> Lanes:
+    """Σ a over the strip's rows and the tile's columns that have code 1, four rows a look-up."""
+    chosen = 0
+    for i in range(first, last):
+        chosen |= int(simd.peek(codes, i)) << (i - first)
+    products = simd.zeros(subsets)
+    for j in range(left, stop, simd.width(subsets)):
+        rows = simd.load(subsets, (chosen & 15) * TILE + j - start)
+        for four in range(1, _STRIP // 4):
+            rows += simd.load(subsets, (16 * four + (chosen >> 4 * four & 15)) * TILE + j - start)
+        products += rows * simd.load(codes, j)
+    return products
+
+
+@inlined
+def _strip_products(
+    strip: NDArray[Any], y: Cloud, first: int, last: int, start: int, left: int, stop: int
+) -> Lanes:
+    products = simd.zeros(strip)
+    for j in range(left, stop, simd.width(strip)):
+        for i in range(first, last):
+            products += simd.load(strip, (i - first) * TILE + j - start) * gram(y, i, j)
+    return products
+
+
 @compiled
 def _cross_tiles(
-    x: Cloud, shifts: Floats, ones: Floats, copies: Cloud, tiles: Ints, strip: NDArray[Any],
+    x: Cloud,
+    shifts: Floats,
+    ones: Floats,
+    copies: Cloud,
+    tiles: Ints,
+    strip: NDArray[Any],
+    subsets: NDArray[Any],
     out: Floats,
-) -> None:  # fmt: skip
+) -> None:
     """Add Σ a∘k over each tile for each shuffled copy of y; as a is centred, k need not be.
 
     A strip of a is computed once, and meets every copy while it is still in cache.
@@ -57,18 +111,20 @@ def _cross_tiles(
                 for column in range(TILE):
                     strip[i - first, column] = row[column]
             left = start + max(first - start, 0) // lanes * lanes
+            if len(subsets):
+                _sum_subsets(strip, subsets)
+            span = first, last, start, left, stop
             for matching in range(len(copies[0])):
-                y, products = (copies[0][matching], copies[1], copies[2]), simd.zeros(strip)
-                if y[2] == SAME_LABEL:  # the same loop, but with the kernel known when compiling
-                    for j in range(left, stop, lanes):
-                        for i in range(first, last):
-                            a = simd.load(strip, (i - first) * TILE + j - start)
-                            products += a * gram((y[0], 0, SAME_LABEL), i, j)
+                points, ordered, code = copies[0][matching], copies[1], copies[2]
+                # The common kernels get their own loop, in which the compiler knows them.
+                if len(subsets):
+                    products = _within_label_one(subsets, points, *span)
+                elif code == SAME_LABEL:
+                    products = _strip_products(strip, (points, 0, SAME_LABEL), *span)
+                elif code == DISTANCE:
+                    products = _strip_products(strip, (points, ordered, DISTANCE), *span)
                 else:
-                    for i in range(first, last):
-                        for j in range(left, stop, lanes):
-                            a = simd.load(strip, (i - first) * TILE + j - start)
-                            products += a * gram(y, i, j)
+                    products = _strip_products(strip, (points, ordered, code), *span)
                 out[tile, matching] += 2 * simd.total(products)
 
 
@@ -86,18 +142,24 @@ class _Tiled(Pair):
     def rough_cross(self, partners: Indices) -> Floats:
         (points, ordered, code), rows = self.y.cloud, partners.shape[1]
         dtype = np.float32 if self._is_single else np.float64
-        copies = np.zeros((len(partners), len(points), rows + simd.PADDING), dtype)
-        _gather_copies(self.y.cloud, partners, copies)
+        stride = (rows // simd.PADDING + 2) * simd.PADDING
+        # Of two labels one is enough: as a's rows sum to 0, both have the same sum within.
+        has_two_labels = code == SAME_LABEL and bool((self.y.levels.per_group == 2).all())
+        points = points[:1] if has_two_labels else points
+        copies = simd.aligned_zeros((len(partners), len(points), stride), dtype)
+        _gather_copies((points, ordered, code), partners, copies)
         shifts, ones = padded(self.x.shifts.take(self.x.levels.sequence)), np.ones(rows)
         tiles, tile_offsets = cut_tiles(self.offsets)
         out = np.zeros((len(tiles), len(partners)))
 
         def run(part: slice) -> None:
-            strip, y = np.empty((_STRIP, TILE), dtype), (copies, ordered, code)
-            _cross_tiles(self._x_rows, shifts, ones, y, tiles[part], strip, out[part])
+            strip, y = simd.aligned_zeros((_STRIP, TILE), dtype), (copies, ordered, code)
+            subsets = simd.aligned_zeros((4 * _STRIP * has_two_labels, TILE), dtype)
+            _cross_tiles(self._x_rows, shifts, ones, y, tiles[part], strip, subsets, out[part])
 
         run_all(run, tile_runs(tiles, len(partners) * self._pair_nanoseconds))
-        return group_sums(out.T, tile_offsets)
+        weights = group_sums(self.y.self_similarity, self.y.levels.bounds) if has_two_labels else 1
+        return group_sums(out.T, tile_offsets) * weights
 
     @property
     def roughness(self) -> float:

@@ -1,8 +1,10 @@
 """Line against line, in O(n log n)."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polars_copula.core.arrays import Floats, Indices, Ints
 from polars_copula.core.forms.line import Line
@@ -14,33 +16,45 @@ from polars_copula.core.prefix_tree import new_tree, weight_below
 LineArrays = tuple[Floats, Floats, float]
 
 
+# Two rows of weights and a tree: of whole numbers for ranks, else of floats.
+Workspace = tuple[NDArray[Any], NDArray[Any]]
+
+
+def new_workspace(rows: int, *, is_ranked: bool) -> Workspace:
+    """Allocate what `cross_lines` needs for this many rows."""
+    dtype = np.int64 if is_ranked else np.float64
+    return np.empty((2, rows), dtype), new_tree(rows, dtype)
+
+
 @compiled
 def cross_lines(
-    x: LineArrays, y: LineArrays, x_levels: Indices, y_levels: Indices, is_ranked: bool,
-    scratch: Floats, tree: Floats,
-) -> tuple[float, float]:  # fmt: skip
-    """Return S and Σ a_ii b_ii for rows sorted by x. `scratch` has two rows.
+    x: LineArrays,
+    y: LineArrays,
+    x_levels: Indices,
+    y_levels: Indices,
+    is_ranked: bool,
+    workspace: Workspace,
+) -> tuple[float, float]:
+    """Return S and Σ a_ii b_ii for rows sorted by x.
 
     Σ|Δx||Δy| = 2 Σ_j x_j (2 e_j - Σ_i |y_j - y_i|), with e_j the sum over earlier rows only. That
     follows from the count and the sum of the earlier y below y_j.
     """
     (x_values, x_diagonal, x_trace), (y_values, y_diagonal, y_trace) = x, y
-    n, sums, counts = len(y_levels), scratch[0], scratch[1]
-    # Ranks are whole numbers, so while they are small one float holds both the count and the sum.
-    is_packed = is_ranked and (n + 1.0) ** 2 * y_values[-1] < 2.0**52
-    unit = 1.0
+    n, sums, counts, tree = len(y_levels), workspace[0][0], workspace[0][1], workspace[1]
+    # Ranks are whole numbers: up to a million rows or so, one int64 holds the count and the sum.
+    is_packed = is_ranked and (n + 1.0) ** 2 * y_values[-1] < 2.0**62
+    unit, bits = 0, 0
     while is_packed and unit <= n * y_values[-1]:
-        unit *= 2
+        bits += 1
+        unit = 1 << bits
     for row in range(n):
-        sums[row] = y_values[y_levels[row]] + (unit if is_packed else 0.0)
+        sums[row] = y_values[y_levels[row]]
+        sums[row] += unit
     weight_below(y_levels, len(y_values), sums, tree)
-    if is_packed:
+    if not is_packed:
         for row in range(n):
-            counts[row] = np.floor(sums[row] * (1 / unit))
-            sums[row] -= counts[row] * unit
-    else:
-        for row in range(n):
-            counts[row] = 1.0
+            counts[row] = 1
         weight_below(y_levels, len(y_values), counts, tree)
 
     middle = x_values[x_levels[n // 2]]
@@ -50,7 +64,11 @@ def cross_lines(
         for row in range(np.uint32(start), np.uint32(min(start + 1024, n))):
             x_level, y_level = x_levels[row], y_levels[row]
             value, own = y_values[y_level], y_diagonal[y_level]
-            to_earlier = value * (2 * counts[row] - seen) - 2 * sums[row] + earlier
+            if is_packed:
+                count, below = float(int(sums[row]) >> bits), float(int(sums[row]) & (unit - 1))
+            else:
+                count, below = float(counts[row]), float(sums[row])
+            to_earlier = value * (2 * count - seen) - 2 * below + earlier
             part += (x_values[x_level] - middle) * (4 * to_earlier - (n * own + y_trace))
             diagonals += x_diagonal[x_level] * own
             earlier += value
@@ -69,8 +87,7 @@ def _cross_groups(
     partners: Indices,
     is_ranked: bool,
     keys: Indices,
-    scratch: Floats,
-    tree: Floats,
+    workspace: Workspace,
     out: Floats,
 ) -> None:
     for group in range(len(offsets) - 1):
@@ -83,7 +100,7 @@ def _cross_groups(
             for row in range(stop - start):
                 y_levels[row] = levels[row] - first
             out[0, matching, group], out[1, matching, group] = cross_lines(
-                own_x, own_y, x_levels, y_levels, is_ranked, scratch, tree
+                own_x, own_y, x_levels, y_levels, is_ranked, workspace
             )
 
 
@@ -101,11 +118,17 @@ class LinePair(Pair):
     def _cross(self, partners: Indices) -> Floats:
         longest, out = int(self.sizes.max()), np.empty((2, len(partners), len(self.sizes)))
         _cross_groups(
-            line_arrays(self.x), line_arrays(self.y), self.x.levels.sequence,
-            self.y.levels.bounds, self.offsets, partners, self.y.geometry.is_ranked,
-            np.empty(longest, np.uint32), np.empty((2, longest)),
-            new_tree(int(self.y.levels.per_group.max())), out,
-        )  # fmt: skip
+            line_arrays(self.x),
+            line_arrays(self.y),
+            self.x.levels.sequence,
+            self.y.levels.bounds,
+            self.offsets,
+            partners,
+            self.y.geometry.is_ranked,
+            np.empty(longest, np.uint32),
+            new_workspace(longest, is_ranked=self.y.geometry.is_ranked),
+            out,
+        )
         return out
 
     def cross(self, partners: Indices) -> Floats:
