@@ -10,7 +10,17 @@ import polars as pl
 from polars_copula.frame.inputs import Frame
 from polars_copula.frame.query import aggregate
 from polars_copula.frame.selection import ColumnsLike, expressions
-from polars_copula.methods import independence, samples, transform
+from polars_copula.methods import (
+    association,
+    drift,
+    gate,
+    independence,
+    partial,
+    samples,
+    screening,
+    single_index,
+    transform,
+)
 from polars_copula.methods.plan import Plan
 
 
@@ -34,6 +44,12 @@ class FrameNamespace:
     chsic = _method(independence.chsic)
     ced = _method(samples.ced)
     cmmd = _method(samples.cmmd)
+    screen = _method(screening.screen)
+    drift = _method(drift.drift)
+    assert_no_drift = _method(gate.assert_no_drift)
+    single_index = _method(single_index.single_index)
+    association = _method(association.association)
+    partial = _method(partial.partial)
     transform = _method(transform.transform)
 
 

@@ -1,4 +1,4 @@
-"""Are two sets of columns independent?"""
+"""Tests of whether two sets of columns are independent."""
 
 from polars_copula.frame.inputs import Frame, FrameLike, frame_function, to_polars
 from polars_copula.frame.query import pack, resolve_keys
@@ -8,9 +8,12 @@ from polars_copula.methods.plan import Plan
 
 
 def _run(
-    plan: Plan, table: FrameLike, x_cols: ColumnsLike, y_cols: ColumnsLike,
+    plan: Plan,
+    table: FrameLike,
+    x_cols: ColumnsLike,
+    y_cols: ColumnsLike,
     group_by: ColumnsLike | None,
-) -> Frame:  # fmt: skip
+) -> Frame:
     frame = to_polars(table)
     x = Selection.of_data(frame.lazy(), x_cols, "x_cols")
     y = Selection.of_data(frame.lazy(), y_cols, "y_cols")
@@ -78,12 +81,21 @@ def cdcov(
     Examples
     --------
     >>> df = pl.DataFrame({"x": range(-20, 21)}).with_columns(y=pl.col("x") ** 2)
-    >>> df.copula.cdcov("x", "y").select("n", pl.col("coefficient").round(3), pl.col("p_value") < 0.01)
+    >>> result = df.copula.cdcov("x", "y")
+    >>> result.select("n", pl.col("coefficient").round(2), pl.col("p_value") < 0.01).row(0)
+    (41, 0.45, True)
     """
     plan = Plan.make(
-        "cdcov", test=test, estimator=estimator, ranks=ranks, permutations=permutations, seed=seed,
-        confidence=confidence, block_size=block_size, progress=progress,
-    )  # fmt: skip
+        "cdcov",
+        test=test,
+        estimator=estimator,
+        ranks=ranks,
+        permutations=permutations,
+        seed=seed,
+        confidence=confidence,
+        block_size=block_size,
+        progress=progress,
+    )
     return _run(plan, frame, x_cols, y_cols, group_by)
 
 
@@ -124,12 +136,24 @@ def chsic(
 
     Examples
     --------
-    >>> df = pl.DataFrame({"x": range(200)}).with_columns(y=(pl.col("x") / 4).sin())
-    >>> df.copula.chsic("x", "y", bandwidth=[0.03, 0.3]).select("bandwidth", pl.col("p_value") < 0.01)
+    >>> df = pl.DataFrame({"x": range(600)}).with_columns(y=(pl.col("x") / 18).sin())
+    >>> result = df.copula.chsic("x", "y", bandwidth=[0.05, 0.3])
+    >>> result.select("bandwidth", pl.col("p_value") < 0.01).row(0)
+    (0.05, True)
     """
     plan = Plan.make(
-        "chsic", test=test, estimator=estimator, ranks=ranks, permutations=permutations, seed=seed,
-        confidence=confidence, block_size=block_size, progress=progress, kernel=kernel,
-        bandwidth=bandwidth, y_kernel=y_kernel, y_bandwidth=y_bandwidth,
-    )  # fmt: skip
+        "chsic",
+        test=test,
+        estimator=estimator,
+        ranks=ranks,
+        permutations=permutations,
+        seed=seed,
+        confidence=confidence,
+        block_size=block_size,
+        progress=progress,
+        kernel=kernel,
+        bandwidth=bandwidth,
+        y_kernel=y_kernel,
+        y_bandwidth=y_bandwidth,
+    )
     return _run(plan, frame, x_cols, y_cols, group_by)

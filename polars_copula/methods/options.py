@@ -108,10 +108,14 @@ def make_settings(
     if block_size is not None and estimator not in ("linear", "auto"):
         raise ValueError(f'block_size needs estimator="linear", not {estimator!r}')
     return Settings(
-        tuple(kernels), test, estimator, check_whole("permutations", permutations, 1),
-        check_seed(seed), None if confidence is None else check_level("confidence", confidence, 0.95),
+        tuple(kernels),
+        test,
+        estimator,
+        check_whole("permutations", permutations, 1),
+        check_seed(seed),
+        None if confidence is None else check_level("confidence", confidence, 0.95),
         None if block_size is None else check_whole("block_size", block_size, 4),
-    )  # fmt: skip
+    )
 
 
 def check_flags(*, ranks: bool, progress: bool | None) -> None:

@@ -37,9 +37,14 @@ _CLASSICAL_NAMES = {"cdcov": "dcov", "chsic": "hsic", "ced": "ed", "cmmd": "mmd"
 
 
 def _kernels(
-    method: str, kernel: str, bandwidth: Bandwidth, y_kernel: str | None, y_bandwidth: Bandwidth,
-    *, ranks: bool,
-) -> list[tuple["KernelChoice", "KernelChoice"]]:  # fmt: skip
+    method: str,
+    kernel: str,
+    bandwidth: Bandwidth,
+    y_kernel: str | None,
+    y_bandwidth: Bandwidth,
+    *,
+    ranks: bool,
+) -> list[tuple["KernelChoice", "KernelChoice"]]:
     from polars_copula.core.geometry import KernelChoice
     from polars_copula.core.kernels import KERNELS
 
@@ -91,9 +96,13 @@ class Plan:
         check_flags(ranks=ranks, progress=progress)
         settings = make_settings(
             _kernels(method, kernel, bandwidth, y_kernel, y_bandwidth, ranks=ranks),
-            test=test, estimator=estimator, permutations=permutations, seed=seed,
-            confidence=confidence, block_size=block_size,
-        )  # fmt: skip
+            test=test,
+            estimator=estimator,
+            permutations=permutations,
+            seed=seed,
+            confidence=confidence,
+            block_size=block_size,
+        )
         schema = result_schema(
             has_bandwidth=is_list(bandwidth), has_interval=confidence is not None
         )
@@ -101,7 +110,7 @@ class Plan:
 
     def compute(self, groups: Groups) -> pl.DataFrame:
         """Test side "x" against side "y" in each group."""
-        from polars_copula.core.engine import test_groups
+        from polars_copula.core.engine import run_groups
 
         groups, are_samples = groups.complete(), self.settings.compares_samples
         x, y = groups.sides["x"], groups.sides["y"]
@@ -112,12 +121,14 @@ class Plan:
             [x, y], groups.offsets, ranks=self.ranks, last_names_samples=are_samples
         )
         with at_work(self.progress):
-            outcome = test_groups(columns[0], columns[1], self.settings, skip=text.is_faulty)
+            outcome = run_groups(columns[0], columns[1], self.settings, skip=text.is_faulty)
         return result_frame(outcome, self.method, self.schema, text.series())
 
     def on_frame(self, packed: Frame, keys: Selection | None, x: str, y: str) -> Frame:
         """Run on a packed frame, whose sides the result calls `x` and `y`."""
         return map_groups(
-            packed, keys, lambda groups: with_labels(self.compute(groups), x, y),
+            packed,
+            keys,
+            lambda groups: with_labels(self.compute(groups), x, y),
             labelled_schema(self.schema),
-        )  # fmt: skip
+        )

@@ -1,4 +1,4 @@
-"""Do two or more samples share a distribution?"""
+"""Tests of whether two or more samples share a distribution."""
 
 from polars_copula.frame.groups import KEYS
 from polars_copula.frame.inputs import Frame, FrameLike, frame_function, to_polars
@@ -10,9 +10,13 @@ from polars_copula.methods.plan import Plan
 
 
 def _run(
-    plan: Plan, table: FrameLike, cols: ColumnsLike, sample: ColumnsLike | None,
-    other: FrameLike | None, group_by: ColumnsLike | None,
-) -> Frame:  # fmt: skip
+    plan: Plan,
+    table: FrameLike,
+    cols: ColumnsLike,
+    sample: ColumnsLike | None,
+    other: FrameLike | None,
+    group_by: ColumnsLike | None,
+) -> Frame:
     if (sample is None) == (other is None):
         raise ValueError(
             "give exactly one of sample= (the column that says which sample a row is in) and "
@@ -74,12 +78,21 @@ def ced(
     Examples
     --------
     >>> df = pl.DataFrame({"value": [1] * 5 + [2] * 5, "arm": ["a"] * 5 + ["b"] * 5})
-    >>> df.copula.ced("value", sample="arm").select("n", "test", "coefficient", "p_value")
+    >>> result = df.copula.ced("value", sample="arm")
+    >>> result.select(pl.col("coefficient", "p_value").round(4)).row(0)
+    (1.0, 0.0079)
     """
     plan = Plan.make(
-        "ced", test=test, estimator=estimator, ranks=ranks, permutations=permutations, seed=seed,
-        confidence=confidence, block_size=block_size, progress=progress,
-    )  # fmt: skip
+        "ced",
+        test=test,
+        estimator=estimator,
+        ranks=ranks,
+        permutations=permutations,
+        seed=seed,
+        confidence=confidence,
+        block_size=block_size,
+        progress=progress,
+    )
     return _run(plan, frame, cols, sample, other, group_by)
 
 
@@ -112,11 +125,21 @@ def cmmd(
     --------
     >>> narrow = pl.DataFrame({"value": range(-30, 31)})
     >>> wide = narrow.select(pl.col("value") * 4)
-    >>> narrow.copula.cmmd("value", other=wide).select("x", "y", "n", pl.col("p_value") < 0.01)
+    >>> result = narrow.copula.cmmd("value", other=wide)
+    >>> result.select("x", "y", "n", pl.col("p_value") < 0.01).row(0)
+    ('value', 'other', 122, True)
     """
     plan = Plan.make(
-        "cmmd", test=test, estimator=estimator, ranks=ranks, permutations=permutations, seed=seed,
-        confidence=confidence, block_size=block_size, progress=progress, kernel=kernel,
+        "cmmd",
+        test=test,
+        estimator=estimator,
+        ranks=ranks,
+        permutations=permutations,
+        seed=seed,
+        confidence=confidence,
+        block_size=block_size,
+        progress=progress,
+        kernel=kernel,
         bandwidth=bandwidth,
-    )  # fmt: skip
+    )
     return _run(plan, frame, cols, sample, other, group_by)

@@ -1,0 +1,6 @@
+"""The classical measures."""
+
+
+def association(*_: object) -> None:
+    """Not built yet."""
+    raise NotImplementedError

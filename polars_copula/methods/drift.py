@@ -1,0 +1,6 @@
+"""Drift checks."""
+
+
+def drift(*_: object) -> None:
+    """Not built yet."""
+    raise NotImplementedError

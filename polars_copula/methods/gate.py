@@ -1,0 +1,10 @@
+"""The drift gate."""
+
+
+def assert_no_drift(*_: object) -> None:
+    """Not built yet."""
+    raise NotImplementedError
+
+
+class DriftError(Exception):
+    """Not built yet."""

@@ -1,0 +1,6 @@
+"""Screens."""
+
+
+def screen(*_: object) -> None:
+    """Not built yet."""
+    raise NotImplementedError

@@ -1,0 +1,6 @@
+"""Densities."""
+
+
+def pair(*_: object) -> None:
+    """Not built yet."""
+    raise NotImplementedError

@@ -1,0 +1,6 @@
+"""Single indices."""
+
+
+def index(*_: object) -> None:
+    """Not built yet."""
+    raise NotImplementedError

@@ -1,0 +1,6 @@
+"""Drift reports."""
+
+
+def drift(*_: object) -> None:
+    """Not built yet."""
+    raise NotImplementedError
