@@ -33,10 +33,11 @@ def _unrank(
             left[level], slots[level] = int(counts[level]), start
             start += left[level]
         for row in range(n):
-            level = 0
-            while index >= (share := orders * left[level] // (n - row)):
+            level, share = 0, orders * left[0] // (n - row)
+            while index >= share:
                 index -= share
                 level += 1
+                share = orders * left[level] // (n - row)
             orders = share
             left[level] -= 1
             if moves_x:
