@@ -28,7 +28,7 @@ def adjust_among(p_values: Floats, pool: Floats, tests: int, method: str) -> Flo
         pool *= tests * (harmonic(tests) if method == "by" else 1.0)
         pool /= np.arange(1.0, len(pool) + 1)
         np.minimum.accumulate(pool[::-1], out=pool[::-1])
-    return np.minimum(np.maximum(pool[places], p_values), 1)
+    return np.asarray(np.minimum(np.maximum(pool[places], p_values), 1))
 
 
 def adjust(p_values: Floats, method: str) -> Floats:

@@ -58,12 +58,14 @@ class Outcome:
     ci_low: Floats
     ci_high: Floats
     p_value: Floats
+    draw_cost: Floats
+    """Where `Settings.most_draws` cut the draws short, the nanoseconds that each further takes."""
 
     @classmethod
     def empty(cls, n: Ints) -> "Outcome":
         """Return null results for tests with these numbers of rows."""
         codes = np.zeros((2, len(n)), np.uint8)
-        notes, numbers = np.zeros(len(n), np.uint16), np.full((7, len(n)), np.nan)
+        notes, numbers = np.zeros(len(n), np.uint16), np.full((8, len(n)), np.nan)
         return cls(n.copy(), codes[0], codes[1], notes, *numbers)
 
     def put(self, tests: NDArray[Any] | slice, part: "Outcome") -> None:

@@ -19,6 +19,8 @@ class Settings:
     block_size: int | None
     tests: int = 1
     """How many tests the p-values will be adjusted over."""
+    most_draws: int | None = None
+    """A cap on the sequential draws, for a caller that goes on with `Outcome.draw_cost`."""
 
     @property
     def compares_samples(self) -> bool:

@@ -1,15 +1,15 @@
 """Which way each test takes to its p-value."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from polars_copula.core.arrays import Floats, Ints, equal_sets, group_sums
+from polars_copula.core.arrays import Floats, Ints, equal_sets
 from polars_copula.core.estimates import u_product
 from polars_copula.core.nulls.asymptotic import Asymptotic
 from polars_copula.core.nulls.conservative import conservative_p_values
+from polars_copula.core.nulls.crossed import Crossed
 from polars_copula.core.nulls.hypergeometric import two_by_two_p_values
 from polars_copula.core.nulls.permutation import PermutationNull
+from polars_copula.core.nulls.sequential import Sequential
 from polars_copula.core.outcome import Note, Outcome, Test
 from polars_copula.core.pairings.pair import Pair
 from polars_copula.core.settings import Settings
@@ -38,16 +38,66 @@ def _conservative(pair: Pair) -> Floats:
     return conservative_p_values(pair.observed.sum(keepdims=True), means.sum(keepdims=True))
 
 
-def _two_by_two(pair: Pair, groups: Ints) -> Floats:
-    x, y = pair.x.levels, pair.y.levels
-    is_first = np.zeros(len(x.counts), bool), np.zeros(len(y.counts), bool)
-    is_first[0][x.bounds[:-1]] = is_first[1][y.bounds[:-1]] = True
-    overlaps = group_sums(is_first[0][x.sequence] & is_first[1][pair.partners], pair.offsets)
-    table = x.counts[x.bounds[groups]], y.counts[y.bounds[groups]], overlaps[groups]
-    return two_by_two_p_values(pair.sizes[groups], *(part.astype(np.int64) for part in table))
+def fill_analytic(pair: Pair, settings: Settings, out: Outcome) -> tuple[Ints, Floats]:
+    """Write the p-values that need no permutations; return the other tests and bounds on theirs."""
+    if settings.test == "permutation":
+        out.test[:] = Test.PERMUTATION
+        return np.arange(len(out.n)), np.ones(len(out.n))
+    none = np.zeros(0, np.int64), np.zeros(0)
+    if settings.test == "conservative":
+        out.test[:], out.p_value[:] = Test.CONSERVATIVE, _conservative(pair)
+        return none
+    fit, observed = fitted_null(pair)
+    out.test[:], out.p_value[:] = Test.ASYMPTOTIC, fit.p_values(observed)
+    if fit.is_trusted.all():
+        return none
+    tests = np.flatnonzero(~fit.is_trusted & (fit.deviation > 0))
+    if settings.test == "asymptotic":
+        out.add_note(tests, Note.ROUGH_ASYMPTOTIC)
+        return none
+    out.test[~fit.is_trusted] = Test.PERMUTATION
+    return tests, fit.bounds(observed)[tests]
 
 
-def permute(
+def _two_by_two(crossed: Crossed, observed: Floats) -> Floats:
+    n = crossed.sizes
+    first, second = (side.levels.largest[groups] for side, groups in crossed.sides)
+    x_squares, y_squares = (side.squares[groups] for side, groups in crossed.sides)
+    # S / √(Σa² Σb²) is the square of the table's correlation.
+    squared = np.maximum(observed - crossed.tolerance, 0) / np.sqrt(x_squares * y_squares)
+    distances = np.sqrt(squared * first * (n - first) * second * (n - second))
+    return two_by_two_p_values(n, first.astype(np.int64), second.astype(np.int64), distances)
+
+
+def fill_permuted(
+    crossed: Crossed,
+    observed: Floats,
+    bounds: Floats,
+    tests: Ints,
+    settings: Settings,
+    out: Outcome,
+) -> None:
+    """Write the permutation p-values of the crossed groups to the rows `tests` of `out`."""
+    if settings.test == "permutation":
+
+        def run(members: Ints) -> None:
+            null = PermutationNull(crossed.pair(members[0]), settings.seed)
+            p = null.fixed_p_values(observed[members], settings.permutations)
+            out.p_value[tests[members]] = p
+
+        run_all(run, equal_sets(crossed.keys), "permutations")
+        return
+    is_table = np.maximum(*(side.levels.per_group[groups] for side, groups in crossed.sides)) == 2
+    tables, rest = np.flatnonzero(is_table), np.flatnonzero(~is_table)
+    if len(tables):
+        out.p_value[tests[tables]] = _two_by_two(crossed.take(tables), observed[tables])
+    if len(rest):
+        sequential = Sequential(observed[rest], bounds[rest], settings)
+        sequential.draw(crossed.take(rest))
+        sequential.write(tests[rest], out)
+
+
+def fill_from_null(
     null: PermutationNull,
     observed: Floats,
     bounds: Floats,
@@ -55,72 +105,23 @@ def permute(
     settings: Settings,
     out: Outcome,
 ) -> None:
-    """Write the permutation p-values of tests that share a null."""
-    out.test[tests] = Test.PERMUTATION
+    """Write the permutation p-values of tests that share the given null."""
     if settings.test == "permutation":
         out.p_value[tests] = null.fixed_p_values(observed, settings.permutations)
         return
-    out.p_value[tests] = p = null.sequential_p_values(observed, bounds, settings.tests)
-    is_unreached = (p == bounds) | (p == 1 / (1 + null.affordable_draws(settings.tests)))
-    out.add_note(tests[is_unreached & (p < 1)], Note.UPPER_BOUND)
-
-
-def permute_sharing(
-    keys: Ints,
-    pair_of: Callable[[int], Pair],
-    observed: Floats,
-    bounds: Floats,
-    tests: Ints,
-    settings: Settings,
-    out: Outcome,
-) -> None:
-    """Write the permutation p-values of `tests`, with one null for each distinct key.
-
-    `keys`, `observed` and `bounds` run parallel to `tests`; `pair_of` takes a position in them.
-    """
-
-    def run(members: Ints) -> None:
-        null = PermutationNull(pair_of(int(members[0])), settings.seed)
-        permute(null, observed[members], bounds[members], tests[members], settings, out)
-
-    run_all(run, equal_sets(keys), "permutations")
+    sequential = Sequential(observed, bounds, settings)
+    sequential.draw_from(null, np.arange(len(tests)))
+    sequential.write(tests, out)
 
 
 def fill_p_values(pair: Pair, settings: Settings, out: Outcome) -> None:
     """Write the p-value of each group, or of the blocks together."""
-    if settings.test == "conservative":
-        out.test[:], out.p_value[:] = Test.CONSERVATIVE, _conservative(pair)
+    tests, bounds = fill_analytic(pair, settings, out)
+    if len(tests) == 0:
         return
-    is_blocks = pair.x.geometry.is_blocks
-    is_open, bounds = np.ones(len(out.n), bool), np.ones(len(out.n))
-    if settings.test != "permutation":
-        fit, observed = fitted_null(pair)
-        out.test[:], out.p_value[:] = Test.ASYMPTOTIC, fit.p_values(observed)
-        is_open = ~fit.is_trusted & (fit.deviation > 0)
-        if settings.test == "asymptotic":
-            out.add_note(is_open, Note.ROUGH_ASYMPTOTIC)
-            return
-        out.test[~fit.is_trusted] = Test.PERMUTATION
-        if not is_open.any():
-            return
-        bounds = fit.bounds(observed)
-        is_table = is_open & (pair.x.levels.per_group == 2) & (pair.y.levels.per_group == 2)
-        if not is_blocks and is_table.any():
-            out.p_value[is_table] = _two_by_two(pair, np.flatnonzero(is_table))
-            is_open &= ~is_table
-    tests = np.flatnonzero(is_open)
-    if is_blocks:
+    if pair.x.geometry.is_blocks:
         null = PermutationNull(pair, settings.seed)
-        permute(null, np.array([null.observed]), bounds, tests, settings, out)
-    elif len(tests):
-        observed = pair.observed[tests]
-        keys = (pair.x.fingerprints * np.uint64(3) + pair.y.fingerprints)[tests].view(np.int64)
-        permute_sharing(
-            keys,
-            lambda at: pair.take(tests[at : at + 1]),
-            observed,
-            bounds[tests],
-            tests,
-            settings,
-            out,
-        )
+        fill_from_null(null, np.array([null.observed]), bounds, tests, settings, out)
+    else:
+        crossed = Crossed.of(pair).take(tests)
+        fill_permuted(crossed, pair.observed[tests], bounds, tests, settings, out)

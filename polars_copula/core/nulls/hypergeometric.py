@@ -30,15 +30,12 @@ def overlap_chances(n: int, first: int, second: int) -> Floats:
 
 
 @compiled
-def two_by_two_p_values(n: Ints, first: Ints, second: Ints, overlaps: Ints) -> Floats:
-    """S grows with the distance of the overlap from its mean, which whole numbers give exactly."""
+def two_by_two_p_values(n: Ints, first: Ints, second: Ints, distances: Floats) -> Floats:
+    """The chance that n · overlap is at least this far from its mean, with which S grows."""
     p = np.zeros(len(n))
     for test in range(len(n)):
-        chances, centre = (
-            overlap_chances(n[test], first[test], second[test]),
-            first[test] * second[test],
-        )
-        observed, nearer = abs(n[test] * overlaps[test] - centre), 0.0
+        chances = overlap_chances(n[test], first[test], second[test])
+        centre, observed, nearer = first[test] * second[test], distances[test], 0.0
         for size in range(len(chances)):
             if abs(n[test] * size - centre) >= observed:
                 p[test] += chances[size]

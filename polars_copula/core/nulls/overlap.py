@@ -8,30 +8,31 @@ over the overlap alone, so a draw takes the overlap's size, and then its rows fr
 import numpy as np
 
 from polars_copula.core import simd
-from polars_copula.core.arrays import Floats, Indices, Ints
+from polars_copula.core.arrays import Floats, Hashes, Indices, Ints
 from polars_copula.core.clouds import gather_into, gram_row
 from polars_copula.core.forms.side import Side
 from polars_copula.core.jit import compiled, inlined
 from polars_copula.core.kernels import Cloud, gram
+from polars_copula.core.nulls.crossed import Crossed
 from polars_copula.core.nulls.hypergeometric import overlap_chances
 from polars_copula.core.pairings.pair import Pair
-from polars_copula.core.random import shuffle_front, uniform
+from polars_copula.core.random import scramble, shuffle_front, uniform
 from polars_copula.core.tiles import pair_nanoseconds
 
 _TABLE_LEVELS = 200
 _ANCHOR, _PULL, _EXCESS = range(3)
 
-# The cloud, and each level's count, diagonal element and k(u, u); the bounds of the groups.
+# The cloud, and each level's count, diagonal element and k(u, u); each test's first and last level.
 _SideArrays = tuple[Cloud, Floats, Floats, Floats, Ints]
 
 
 @compiled
 def _anchor(
-    side: _SideArrays, group: int, with_table: bool
+    side: _SideArrays, test: int, with_table: bool
 ) -> tuple[Indices, Floats, Floats, float]:
     """Return the other rows' levels, three terms for each level, a° as a table, and a_mm."""
     cloud, counts, diagonal, own, bounds = side
-    first, last = bounds[group], bounds[group + 1]
+    first, last = bounds[test, 0], bounds[test, 1]
     mode, rows = first, 0
     for level in range(first, last):
         mode = level if counts[level] > counts[mode] else mode
@@ -87,15 +88,17 @@ def _add_draws(
     x: _SideArrays,
     y: _SideArrays,
     sizes: Ints,
-    with_tables: bool,
     diagonal_weights: Floats,
-    state: np.uint64,
+    states: Hashes,
     out: Floats,
 ) -> None:
-    for group in range(len(sizes)):
-        n = sizes[group]
-        x_pool, x_terms, a, x_mode = _anchor(x, group, with_tables)
-        y_pool, y_terms, b, y_mode = _anchor(y, group, with_tables)
+    """Add each test's draws to its own row of `out`, or to the only one."""
+    for test in range(len(sizes)):
+        n, state, draws = sizes[test], scramble(states[test]), out[test % len(out)]
+        x_first, y_first = x[4][test, 0], y[4][test, 0]
+        with_tables = max(x[4][test, 1] - x_first, y[4][test, 1] - y_first) <= _TABLE_LEVELS
+        x_pool, x_terms, a, x_mode = _anchor(x, test, with_tables)
+        y_pool, y_terms, b, y_mode = _anchor(y, test, with_tables)
         below = overlap_chances(n, len(x_pool), len(y_pool))
         least = max(0, len(x_pool) + len(y_pool) - n)
         room = len(below) + simd.PADDING
@@ -103,7 +106,7 @@ def _add_draws(
             below[size] += below[size - 1]
         x_points, y_points = np.zeros((len(x[0][0]), room)), np.zeros((len(y[0][0]), room))
         lanes, levels = np.zeros((3, room)), np.empty(room, np.uint32)
-        for draw in range(len(out)):
+        for draw in range(len(draws)):
             state, share = uniform(state)
             size = least
             while size < len(below) - 1 and below[size] <= share:
@@ -117,19 +120,49 @@ def _add_draws(
                 products = _from_tables(a, b, x_pool, y_pool, size)
             else:
                 for i in range(size):
-                    levels[i], lanes[0, i] = x[4][group] + x_pool[i], x_terms[_ANCHOR, x_pool[i]]
+                    levels[i], lanes[0, i] = x_first + x_pool[i], x_terms[_ANCHOR, x_pool[i]]
                 gather_into(x[0], levels[:size], x_points)
                 for i in range(size):
-                    levels[i], lanes[1, i] = y[4][group] + y_pool[i], y_terms[_ANCHOR, y_pool[i]]
+                    levels[i], lanes[1, i] = y_first + y_pool[i], y_terms[_ANCHOR, y_pool[i]]
                 gather_into(y[0], levels[:size], y_points)
                 x_cloud, y_cloud = (x_points, x[0][1], x[0][2]), (y_points, y[0][1], y[0][2])
                 products = _from_points(x_cloud, y_cloud, lanes, size)
             value = products - 2 * n * pulls + (n * x_mode) * (n * y_mode)
-            out[draw] += value - diagonal_weights[group] * excesses
+            draws[draw] += value - diagonal_weights[test] * excesses
 
 
-def _arrays(side: Side) -> _SideArrays:
-    return side.cloud, side.levels.counts, side.diagonal, side.self_similarity, side.levels.bounds
+@compiled
+def _fill_bounds(x: _SideArrays, y: _SideArrays, sizes: Ints, limits: Floats, out: Floats) -> None:
+    for test in range(len(sizes)):
+        n = sizes[test]
+        x_pool, x_terms, _, x_mode = _anchor(x, test, False)
+        y_pool, y_terms, _, y_mode = _anchor(y, test, False)
+        x_most, x_low, x_high = _extremes(x_pool, x_terms)
+        y_most, y_low, y_high = _extremes(y_pool, y_terms)
+        pull = min(x_low * y_low, x_low * y_high, x_high * y_low, x_high * y_high)
+        chances = overlap_chances(n, len(x_pool), len(y_pool))
+        for size in range(len(chances)):
+            most = size * (size * x_most * y_most - 2 * n * pull) + (n * x_mode) * (n * y_mode)
+            out[test] += chances[size] * (most >= limits[test])
+
+
+@inlined
+def _extremes(pool: Indices, terms: Floats) -> tuple[float, float, float]:
+    """The largest a°, which lies on its diagonal, and the range of the pulls."""
+    most, low, high = 0.0, np.inf, -np.inf
+    for level in pool:
+        pull = terms[_PULL, level]
+        most, low, high = (
+            max(most, 2 * pull + terms[_EXCESS, level]),
+            min(low, pull),
+            max(high, pull),
+        )
+    return most, low, high
+
+
+def _arrays(side: Side, groups: Ints) -> _SideArrays:
+    bounds = side.levels.bounds[groups[:, None] + np.arange(2)]
+    return side.cloud, side.levels.counts, side.diagonal, side.self_similarity, bounds
 
 
 def _mode_diagonal(side: Side) -> Floats:
@@ -138,18 +171,29 @@ def _mode_diagonal(side: Side) -> Floats:
     return np.asarray(side.diagonal[modes[np.searchsorted(modes, levels.bounds[:-1])]])
 
 
-def _uses_tables(pair: Pair) -> bool:
-    return bool(max(side.levels.per_group.max() for side in (pair.x, pair.y)) <= _TABLE_LEVELS)
+def overlap_nanoseconds(tests: Crossed) -> Floats:
+    """Estimate the time of one draw for each test."""
+    (x, x_groups), (y, y_groups), n = *tests.sides, tests.sizes
+    size = (n - x.levels.largest[x_groups]) * (n - y.levels.largest[y_groups]) / n
+    levels = np.maximum(x.levels.per_group[x_groups], y.levels.per_group[y_groups])
+    each = pair_nanoseconds(x.cloud) + pair_nanoseconds(y.cloud)
+    by_points = 30 + size * (30 + each * (size / 2 + 4))
+    return np.where(levels <= _TABLE_LEVELS, 20 + size * (10 + 0.35 * size), by_points)
 
 
-def overlap_nanoseconds(pair: Pair) -> float:
-    """Estimate the time of one draw."""
-    n = pair.sizes
-    size = (n - pair.x.levels.largest) * (n - pair.y.levels.largest) / n
-    if _uses_tables(pair):
-        return float((20 + size * (10 + 0.35 * size)).sum())
-    each = pair_nanoseconds(pair.x.cloud) + pair_nanoseconds(pair.y.cloud)
-    return float((30 + size * (30 + each * (size / 2 + 4))).sum())
+def overlap_bounds(tests: Crossed, limits: Floats) -> Floats:
+    """Bound each p-value by the chance of an overlap so large, or small, that S can reach it."""
+    out = np.zeros(len(limits))
+    x, y = (_arrays(*side) for side in tests.sides)
+    _fill_bounds(x, y, tests.sizes, limits, out)
+    return out
+
+
+def draw_each(tests: Crossed, state: np.uint64, count: int) -> Floats:
+    """Return draws of S as (tests, draws). Tests with the same key get the same draws."""
+    out, (x, y) = np.zeros((len(tests), count)), (_arrays(*side) for side in tests.sides)
+    _add_draws(x, y, tests.sizes, np.zeros(len(tests)), tests.keys + state, out)
+    return out
 
 
 def draw_overlaps(pair: Pair, diagonal_weights: Floats, state: np.uint64, count: int) -> Floats:
@@ -159,6 +203,7 @@ def draw_overlaps(pair: Pair, diagonal_weights: Floats, state: np.uint64, count:
         x_mode, y_mode = _mode_diagonal(x), _mode_diagonal(y)
         outside = x_mode * y.diagonal_sums[0] + y_mode * (x.diagonal_sums[0] - x.sizes * x_mode)
         constant = -float(diagonal_weights @ outside)
-    out = np.full(count, constant)
-    _add_draws(_arrays(x), _arrays(y), pair.sizes, _uses_tables(pair), diagonal_weights, state, out)
-    return out
+    out, groups = np.full((1, count), constant), np.arange(len(pair.sizes))
+    states = groups.astype(np.uint64) + state
+    _add_draws(_arrays(x, groups), _arrays(y, groups), pair.sizes, diagonal_weights, states, out)
+    return np.asarray(out[0])

@@ -15,20 +15,15 @@ from polars_copula.core.nulls.arrangements import (
     enumerated_matchings,
     random_matchings,
 )
+from polars_copula.core.nulls.crossed import Crossed
 from polars_copula.core.nulls.overlap import draw_overlaps, overlap_nanoseconds
+from polars_copula.core.nulls.stopping import Tally
 from polars_copula.core.pairings.pair import Pair
 from polars_copula.core.random import stream
 from polars_copula.core.threads import TASK_NANOSECONDS, spread
 
 ENUMERATED_AT_MOST = 50_000
-_EXCEEDANCES = 100
-_LEAST_DRAWS = 100_000
-_CHEAP_DRAWS = 2_000_000
-_FEWEST_USEFUL_DRAWS = 199
-# Budgets are in estimated time, not on the clock, so that results do not depend on the machine.
 _CHEAP_NANOSECONDS = 2e8
-_BUDGET_NANOSECONDS = 1e10
-_LIMIT_NANOSECONDS = 6e10
 _CHUNK_ROWS = 2**21
 _FEW_DRAWS = 1024
 
@@ -54,7 +49,9 @@ class PermutationNull:
     @cached_property
     def nanoseconds(self) -> float:
         """An estimate of the time of one draw, by the faster of the two ways."""
-        return min(self.shuffle_nanoseconds, overlap_nanoseconds(self.pair))
+        return min(
+            self.shuffle_nanoseconds, float(overlap_nanoseconds(Crossed.of(self.pair)).sum())
+        )
 
     @cached_property
     def arrangements(self) -> float:
@@ -128,39 +125,17 @@ class PermutationNull:
         counts = sum(count for _, count in self._exceedances(permutations, observed))
         return np.asarray((1 + counts) / (1 + permutations))
 
-    def affordable_draws(self, tests: int) -> int:
-        """Return the most draws to spend when the call makes this many tests.
+    def is_enumerable(self) -> bool:
+        """Tell whether all arrangements are cheap enough to go through."""
+        cost = self.arrangements * self.shuffle_nanoseconds
+        return self.arrangements <= ENUMERATED_AT_MOST and cost < _CHEAP_NANOSECONDS
 
-        The aim is that a real finding can survive an adjustment over all of them.
-        """
-        each = self.nanoseconds
-        wanted = max(_LEAST_DRAWS, min(_CHEAP_DRAWS, _CHEAP_NANOSECONDS / each), 400 * tests)
-        draws = int(min(wanted, max(_BUDGET_NANOSECONDS / each, _FEWEST_USEFUL_DRAWS)))
-        return draws if draws * each <= _LIMIT_NANOSECONDS else 0
-
-    def sequential_p_values(self, observed: Floats, bounds: Floats, tests: int) -> Floats:
-        """Draw until each value has been reached 100 times (Besag and Clifford 1991).
-
-        `bounds` are upper bounds on the true p-values. They stand where draws cannot go lower.
-        """
-        if (
-            self.arrangements <= ENUMERATED_AT_MOST
-            and self.arrangements * self.shuffle_nanoseconds < _CHEAP_NANOSECONDS
-        ):
-            return self.exact_p_values(observed)
-        p, total = bounds.copy(), self.affordable_draws(tests)
-        drawn_for = np.flatnonzero(bounds * (total + 1) > 1)
-        if len(drawn_for) == 0:
-            return p
-        counts, draws = np.zeros(len(drawn_for), np.int64), np.zeros(len(drawn_for), np.int64)
-        for size, reached in self._exceedances(total, observed[drawn_for]):
-            is_open = counts < _EXCEEDANCES
-            counts += reached * is_open
-            draws += size * is_open
-            if counts.min() >= _EXCEEDANCES:
+    def draw_on(self, observed: Floats, tally: Tally, tests: Ints, total: int) -> None:
+        """Add up to `total` draws to the tally of these tests, until all are settled."""
+        for size, reached in self._exceedances(total, observed):
+            tally.add(tests, size, reached)
+            if not tally.is_open(tests).any():
                 break
-        p[drawn_for] = (1 + counts) / (1 + draws)
-        return p
 
 
 def _count_reaching(values: Floats, limits: Floats) -> Ints:

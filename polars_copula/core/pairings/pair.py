@@ -69,5 +69,10 @@ class Pair(ABC):
 
     @cached_property
     def tolerance(self) -> Floats:
-        """How far apart rounding can put two values of S that are equal."""
-        return np.asarray((1e-12 + 2e-15 * self.sizes) * np.sqrt(self.x.squares * self.y.squares))
+        """The `rounding` of each group's S."""
+        return rounding(self.sizes, self.x.squares, self.y.squares)
+
+
+def rounding(n: Ints, x_squares: Floats, y_squares: Floats) -> Floats:
+    """Return how far apart rounding can put two values of S that are equal."""
+    return np.asarray((1e-12 + 2e-15 * n) * np.sqrt(x_squares * y_squares))
