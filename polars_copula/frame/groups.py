@@ -73,8 +73,7 @@ def _group_rows(keys: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series, Ints]:
         .collect(engine="in-memory")
     )
     rows = grouped["rows"]
-    distinct = pl.DataFrame(
-        [grouped[str(index)].alias(name) for index, name in enumerate(keys.columns)]
-    )
+    distinct = grouped.drop("rows")
+    distinct.columns = keys.columns
     flat = rows.explode(empty_as_null=False, keep_nulls=False)
     return distinct, flat, offsets_of(rows.list.len().to_numpy())

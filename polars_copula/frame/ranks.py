@@ -1,5 +1,7 @@
 """Mid-ranks within groups, by Polars expressions, as the matrices that the core takes."""
 
+import math
+
 import numpy as np
 import polars as pl
 
@@ -38,12 +40,20 @@ def _sort_key(floats: pl.Expr) -> pl.Expr:
     return pl.when(bits < 0).then(-(2**63) - bits).otherwise(bits).name.keep()
 
 
-def doubled_ranks(columns: list[pl.Series], offsets: Ints) -> pl.DataFrame:
+def doubled_ranks(
+    columns: list[pl.Series], offsets: Ints, *, may_hold_nan: bool = False
+) -> pl.DataFrame:
     """Return twice the mid-rank less 1, within groups; nulls stay null.
 
     Labels are ranked too, by their text: the core uses that only to tell them apart.
     """
     frame = numbered(columns)
+    if may_hold_nan:
+        frame = frame.with_columns(
+            series.fill_nan(None)
+            for series in frame
+            if series.dtype.is_float() and math.isnan(series.sum())
+        )
     counted = [series for series in frame if _has_few_values(series)]
     parts = []
     if counted:

@@ -1,0 +1,126 @@
+"""Testing the pairs between two strips, each by the fastest way that applies to it."""
+
+import numpy as np
+
+from polars_copula.core.arrays import Bools, Ints
+from polars_copula.core.blocks import FULL_TEST_ROWS
+from polars_copula.core.engine import LEAST_ROWS
+from polars_copula.core.engine import _estimate as estimate
+from polars_copula.core.engine import _estimator as chosen_estimator
+from polars_copula.core.forms.dense import Dense
+from polars_copula.core.forms.labels import Labels
+from polars_copula.core.forms.line import Line
+from polars_copula.core.forms.side import Side
+from polars_copula.core.nulls.choice import fill_analytic, fill_permuted
+from polars_copula.core.nulls.crossed import Crossed
+from polars_copula.core.outcome import Note, Outcome
+from polars_copula.core.preparation import SMALL_GROUP, batch_form
+from polars_copula.core.screening import grids
+from polars_copula.core.screening.lines import cross_complete, cross_gapped
+from polars_copula.core.screening.measured import Products, Sums
+from polars_copula.core.screening.pairwise import run_as_groups
+from polars_copula.core.screening.strips import Strip
+from polars_copula.core.screening.vectors import Pairs
+from polars_copula.core.settings import Settings
+
+
+def needs_engine(settings: Settings) -> bool:
+    """Tell the options that need more of a pair than its inner product."""
+    is_linear = settings.estimator == "linear"
+    return is_linear or settings.confidence is not None or len(settings.kernels) > 1
+
+
+def finish(out: Outcome) -> Outcome:
+    """Temporary."""
+    out.add_note(np.isnan(out.coefficient), Note.NO_CORRECTION)
+    np.maximum(out.p_value, 1e-300, out=out.p_value)
+    return out
+
+
+class _Routes:
+    def __init__(self, x: Strip, y: Strip, pairs: Pairs, settings: Settings, skip: Bools) -> None:
+        self.x, self.y, self.settings = x, y, settings
+        count = len(x.vectors.sizes)
+        self.x_groups, self.y_groups = (
+            pairs.x * count + pairs.groups,
+            pairs.y * count + pairs.groups,
+        )
+        self.out = Outcome.empty(x.vectors.sizes[pairs.groups])
+        self.is_wanted, self.is_done = ~skip, np.zeros(len(pairs), bool)
+
+    def _tests(self, x_mask: Bools, y_mask: Bools) -> Ints:
+        is_left = self.is_wanted & ~self.is_done
+        return np.flatnonzero(is_left & x_mask[self.x_groups] & y_mask[self.y_groups])
+
+    def _crossed(self, x: tuple[Side, Ints], y: tuple[Side, Ints], tests: Ints) -> Crossed:
+        return Crossed(x[0], y[0], x[1][self.x_groups[tests]], y[1][self.y_groups[tests]])
+
+    def _report(self, products: Products, crossed: Crossed | None, tests: Ints) -> None:
+        """Write the results. Without `crossed`, tests that need permutations stay undone."""
+        settings = self.settings
+        own = estimate(products, chosen_estimator(settings), settings, products.sizes)
+        own.bandwidth[:] = settings.kernels[0][0].bandwidth
+        self.is_done[tests] = True
+        if settings.test is not None:
+            rest, bounds = fill_analytic(products, settings, own)
+            if crossed is None:
+                self.is_done[tests[rest]] = False
+            elif len(rest):
+                observed = products.observed[rest]
+                fill_permuted(crossed.take(rest), observed, bounds, rest, settings, own)
+        self.out.put(slice(None) if len(tests) == len(self.is_done) else tests, finish(own))
+
+    def cross_lines(self) -> None:
+        x, y = self.x, self.y
+        if len(tests := self._tests(x.is_regular, y.is_regular)):
+            crossed = self._crossed(x.usable, y.usable, tests)
+            self._report(cross_complete(crossed), crossed, tests)
+        if self.settings.test != "permutation" and len(
+            tests := self._tests(x.is_usable, y.is_usable)
+        ):
+            present = np.stack(
+                [x.present[self.x_groups[tests]], y.present[self.y_groups[tests]]], 1
+            )
+            crossed = self._crossed(x.usable, y.usable, tests)
+            products, is_measured = cross_gapped(crossed, present, LEAST_ROWS)
+            self._report(products, None, tests[is_measured])
+
+    def cross_grid(self, forms: set[type[Side]]) -> None:
+        tests, n = self._tests(self.x.is_regular, self.y.is_regular), self.x.vectors.sizes[0]
+        if len(tests) == 0:
+            return
+        (x, x_places), (y, y_places) = self.x.regular, self.y.regular
+        is_large = n > SMALL_GROUP
+        has_features = (is_large or forms == {Labels}) and all(
+            isinstance(side, Line) or strip.features for side, strip in ((x, self.x), (y, self.y))
+        )
+        if has_features and Line not in forms and self.x.features and self.y.features:
+            grid = grids.cross_features(self.x.features, self.y.features)
+            # Labels have exact sums of their own.
+            x = x if isinstance(x, Labels) else self.x.features
+            y = y if isinstance(y, Labels) else self.y.features
+        elif Dense in forms and not has_features and n <= FULL_TEST_ROWS:
+            grid = grids.cross_matrices(x, y)
+        else:
+            return
+        crossed = self._crossed((x, x_places), (y, y_places), tests)
+        cells = crossed.x_groups, crossed.y_groups
+        x_sums, y_sums = (Sums.of(*side) for side in crossed.sides)
+        products = Products(x_sums, y_sums, grid[cells], grids.cross_diagonals(x, y)[cells])
+        self._report(products, crossed, tests)
+
+
+def run_pairs(x: Strip, y: Strip, pairs: Pairs, settings: Settings, skip: Bools) -> Outcome:
+    """Test the pairs, but for those to `skip`."""
+    routes = _Routes(x, y, pairs, settings, skip)
+    if not needs_engine(settings) and x.vectors.sizes.min() > 0:
+        forms = {batch_form(strip.columns, strip.choice) for strip in (x, y)}
+        if forms == {Line}:
+            routes.cross_lines()
+        elif len(x.vectors.sizes) == 1 and forms != {Line, Labels}:
+            routes.cross_grid(forms)
+    if len(rest := np.flatnonzero(~routes.is_done)):
+        routes.out.put(
+            rest, run_as_groups(x.vectors, y.vectors, pairs.take(rest), settings, skip[rest])
+        )
+    return routes.out

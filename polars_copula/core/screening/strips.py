@@ -1,0 +1,118 @@
+"""A few vectors, prepared once for all the blocks that they are in."""
+
+from functools import cached_property
+
+import numpy as np
+
+from polars_copula.core.arrays import Bools, Floats, Ints, offsets_of, per_row
+from polars_copula.core.columns import Columns
+from polars_copula.core.engine import LEAST_ROWS
+from polars_copula.core.engine import _unusable as unusable
+from polars_copula.core.forms.features import Features, find_basis
+from polars_copula.core.forms.side import Side
+from polars_copula.core.geometry import KernelChoice
+from polars_copula.core.preparation import prepare
+from polars_copula.core.screening.vectors import Vectors
+
+
+class Joined(Side):
+    """Groups that were each prepared as a side of their own."""
+
+    def __init__(self, whole: Side, parts: list[Features]) -> None:
+        super().__init__(whole.columns, whole.levels, whole.geometry)
+        self.parts = parts
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return np.concatenate([part.diagonal for part in self.parts])
+
+    @cached_property
+    def squares(self) -> Floats:
+        return np.concatenate([part.squares for part in self.parts])
+
+    @cached_property
+    def sums(self) -> Floats:
+        return np.concatenate([part.sums for part in self.parts])
+
+    def take(self, groups: Ints) -> Side:  # type: ignore[override]
+        (group,) = groups
+        return self.parts[int(group)]
+
+
+class Strip:
+    """Vectors under a kernel. Each vector in each group of rows is one group of `side`."""
+
+    def __init__(self, vectors: Vectors, choice: KernelChoice, seed: int) -> None:
+        self.vectors, self.choice, self.seed = vectors, choice, seed
+
+    def __reduce__(self) -> tuple[type["Strip"], tuple[Vectors, KernelChoice, int]]:
+        return Strip, (self.vectors, self.choice, self.seed)  # ranks travel; the rest is remade
+
+    @cached_property
+    def _layout(self) -> tuple[Columns, Ints]:
+        """The vectors end to end, with missing values as a level above all others."""
+        vectors = self.vectors
+        offsets = offsets_of(np.tile(vectors.sizes, len(vectors)))
+        ranks, raw = np.concatenate(vectors.ranks, axis=1), None
+        is_missing = (ranks == 0).any(axis=0)
+        present = np.diff(offsets) - np.diff(np.searchsorted(np.flatnonzero(is_missing), offsets))
+        if is_missing.any():
+            top = per_row(2 * np.diff(offsets) - 1, offsets).astype(np.uint32)
+            ranks = np.where(ranks == 0, top, ranks)
+        if vectors.raw is not None:
+            raw = np.concatenate(vectors.raw, axis=1)
+            raw = np.where(
+                np.isnan(raw), per_row(np.fmax.reduceat(raw, offsets[:-1], axis=1), offsets), raw
+            )
+            raw[np.isnan(raw)] = 0
+        return Columns(ranks, offsets, vectors.ordered, raw), present
+
+    @property
+    def columns(self) -> Columns:
+        """The vectors end to end."""
+        return self._layout[0]
+
+    @property
+    def present(self) -> Ints:
+        """The number of complete rows of each vector in each group."""
+        return self._layout[1]
+
+    @cached_property
+    def is_usable(self) -> Bools:
+        """Tell the groups of `columns` that have enough rows, and values that the kernel takes."""
+        is_usable = (self.present >= LEAST_ROWS) & ~self.vectors.is_faulty.ravel()
+        return np.asarray(is_usable & ~np.logical_or(*unusable(self.columns, self.choice)))
+
+    @cached_property
+    def is_regular(self) -> Bools:
+        """Tell the usable groups that are complete and not constant."""
+        is_complete = self.present == self.columns.sizes
+        return np.asarray(self.is_usable & is_complete & ~self.columns.is_constant())
+
+    def prepared(self, chosen: Bools) -> tuple[Side, Ints]:
+        """Return the chosen groups as a side, and for every group its place there."""
+        side = prepare(self.columns.take(np.flatnonzero(chosen)), self.choice, self.seed)
+        return side, np.cumsum(chosen) - 1
+
+    @cached_property
+    def usable(self) -> tuple[Side, Ints]:
+        """The usable groups, `prepared`."""
+        return self.prepared(self.is_usable)
+
+    @cached_property
+    def regular(self) -> tuple[Side, Ints]:
+        """The regular groups, `prepared`."""
+        return self.prepared(self.is_regular)
+
+    @cached_property
+    def features(self) -> Joined | None:
+        """The regular groups as features, if all have them. Those with equal ties share theirs."""
+        side, parts = self.regular[0], dict[int, Features]()
+        for group, fingerprint in enumerate(side.fingerprints.tolist()):
+            if fingerprint not in parts:
+                own = side.take(np.array([group]))
+                basis = find_basis(own)
+                if basis is None:
+                    return None
+                parts[fingerprint] = Features(own, basis)
+        return Joined(side, [parts[fingerprint] for fingerprint in side.fingerprints.tolist()])
