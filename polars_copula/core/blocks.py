@@ -17,7 +17,7 @@ FULL_TEST_ROWS = 100_000
 _LEAST_DEFAULT_SIZE = 32
 
 
-def _shuffled_rows(x: Side, y: Side, seed: int) -> Ints:
+def _shuffled_rows(x: Side, y: Side, seed: int) -> tuple[Ints, np.random.Generator]:
     """Shuffle from an order, and by a seed, that the rows decide whatever order they came in.
 
     Under one fixed shuffle of sorted rows, every data set would put the same quantiles together.
@@ -27,10 +27,26 @@ def _shuffled_rows(x: Side, y: Side, seed: int) -> Ints:
     content = int(hash_groups(x.offsets, cells[order].astype(np.float64))[0])
     generator = np.random.default_rng([seed, content])
     generator.shuffle(order)
-    return order
+    return order, generator
 
 
-def _deal_samples(rows: Ints, samples: Levels, size: int) -> tuple[Ints, Ints]:
+def _place_pieces(pieces: Ints, blocks: int, generator: np.random.Generator) -> tuple[Ints, Ints]:
+    """Return the block of each piece, and where each sample's pieces start among them.
+
+    Pieces go round the blocks in laps. Samples and laps take a random order, or else only samples
+    whose labels lie a fixed distance apart would meet. Samples that fill a whole lap go first.
+    """
+    order = generator.permutation(len(pieces))
+    order = order[np.argsort(pieces[order] < blocks, kind="stable")]
+    starts = np.empty_like(pieces)
+    starts[order] = offsets_of(pieces[order])[:-1]
+    laps = np.tile(np.arange(blocks), (-(-int(pieces.sum()) // blocks), 1))
+    return generator.permuted(laps, axis=1).ravel(), starts
+
+
+def _deal_samples(
+    rows: Ints, samples: Levels, size: int, generator: np.random.Generator
+) -> tuple[Ints, Ints]:
     """Deal samples to blocks in large pieces, so that a small sample stays whole.
 
     Blocks that hold one sample only say nothing and are dropped, which thins the large samples.
@@ -42,9 +58,11 @@ def _deal_samples(rows: Ints, samples: Levels, size: int) -> tuple[Ints, Ints]:
     rows = rows[np.argsort(samples.of_row[rows], kind="stable")]
     sample = samples.sequence
     position = np.arange(len(rows)) - offsets_of(counts)[sample]
-    first_piece = offsets_of(pieces)
-    block = (first_piece[sample] + position % pieces[sample]) % blocks
-    is_mixed = np.bincount(np.arange(first_piece[-1]) % blocks, minlength=blocks) > 1
+    places, starts = _place_pieces(pieces, blocks, generator)
+    block = places[starts[sample] + position % pieces[sample]]
+    one_member = np.zeros(blocks, sample.dtype)
+    one_member[block] = sample
+    is_mixed = np.bincount(block[sample != one_member[block]], minlength=blocks) > 0
     is_kept = (is_mixed & (np.bincount(block, minlength=blocks) >= 4))[block]
     if not is_kept.any():
         return rows, samples.offsets
@@ -67,9 +85,9 @@ def cut_into_blocks(sides: list[list[Side]], size: int | None, seed: int) -> lis
     x, y = sides[0]
     n = int(x.sizes[0])
     size = min(n, size or max(_LEAST_DEFAULT_SIZE, FULL_TEST_ROWS**2 // n))
-    rows = _shuffled_rows(x, y, seed)
+    rows, generator = _shuffled_rows(x, y, seed)
     if y.geometry.choice.weighs_samples:
-        rows, offsets = _deal_samples(rows, y.levels, size)
+        rows, offsets = _deal_samples(rows, y.levels, size, generator)
     else:
         offsets = np.arange(n // size + 1) * n // (n // size)
     chosen = rows.astype(np.uint32)
