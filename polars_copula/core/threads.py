@@ -9,9 +9,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads the BLAS that compiled loops call, so that it is limited too)
@@ -21,6 +21,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 TASK_NANOSECONDS = 2e7
+_WAKE_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class _Job:
     threads: int = 1
     show_from: float | None = None  # the time from which bars are drawn
     stopped: threading.Event = field(default_factory=threading.Event)
+    check_interrupt: Callable[[], object] = lambda: None
 
 
 _job: ContextVar[_Job] = ContextVar("job", default=_Job())  # noqa: B039
@@ -59,10 +61,17 @@ _serial_blas = _SerialBlas()
 
 
 @contextmanager
-def working(threads: int, progress_delay: float | None = None) -> Iterator[None]:
-    """Let the enclosed work use `threads` threads, and draw bars after `progress_delay` seconds."""
+def working(
+    threads: int,
+    progress_delay: float | None = None,
+    check_interrupt: Callable[[], object] = lambda: None,
+) -> Iterator[None]:
+    """Let the enclosed work use `threads` threads, and draw bars after `progress_delay` seconds.
+
+    `check_interrupt` is called between tasks, and stops the work by raising.
+    """
     show_from = None if progress_delay is None else time.monotonic() + progress_delay
-    token = _job.set(_Job(threads, show_from))
+    token = _job.set(_Job(threads, show_from, check_interrupt=check_interrupt))
     try:
         with _serial_blas:
             yield
@@ -86,6 +95,16 @@ def tracked(results: Iterable[Result], count: int, label: str | None) -> Iterabl
     return tqdm(results, desc=label, total=count, delay=delay, leave=False, unit="step")
 
 
+def _result(future: Future[Result]) -> Result:
+    """Wait in short steps: under Polars' signal handler, Ctrl-C does not end an untimed wait."""
+    check_interrupt = _job.get().check_interrupt
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(_WAKE_SECONDS)
+        check_interrupt()
+    return future.result()
+
+
 def in_order(
     executor: Executor, function: Callable[[Task], Result], tasks: Iterable[Task], in_flight: int
 ) -> Iterator[Result]:
@@ -95,25 +114,26 @@ def in_order(
         for task in tasks:
             pending.append(executor.submit(function, task))
             if len(pending) >= in_flight:
-                yield pending.popleft().result()
+                yield _result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield _result(pending.popleft())
     finally:
         for future in pending:
             future.cancel()
 
 
 def _serially(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
-    stopped = _job.get().stopped
+    job = _job.get()
     for task in tasks:
-        if stopped.is_set():
+        if job.stopped.is_set():
             raise CancelledError
+        job.check_interrupt()
         yield function(task)
 
 
 def _on_threads(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
     job = _job.get()
-    inner = replace(job, threads=1, show_from=None, stopped=threading.Event())
+    inner = _Job()
     # A pool per call: a global one would hang after a fork.
     with ThreadPoolExecutor(job.threads, initializer=_job.set, initargs=(inner,)) as pool:
         try:

@@ -130,4 +130,6 @@ def at_work(progress: bool | None) -> AbstractContextManager[None]:
 
     is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     delays = {True: 0.0, False: None, None: _PROGRESS_DELAY if is_watched else None}
-    return working(pl.thread_pool_size(), delays[progress])
+    # Python raises KeyboardInterrupt in the main thread only, which may be waiting for a query.
+    # On the threads that run that query, any call into Polars raises it.
+    return working(pl.thread_pool_size(), delays[progress], check_interrupt=pl.Series([0]).sum)
