@@ -23,13 +23,20 @@ from polars_copula.core.tiles import pair_nanoseconds
 LEAST_ROWS = 4
 _DAY_NANOSECONDS = 8.64e13
 _THREADED_ROWS = 30_000
+_LARGEST_VALUE = 1e70
+# The null's third moment multiplies six kernel values, and floats end near exp(709).
+_LARGEST_EXPONENT = 100
 
 
 def _unusable(columns: Columns, choice: KernelChoice) -> tuple[Bools, Bools]:
     """Tell the groups with infinite raw values, and those that overflow the kernel."""
     largest = columns.largest_values()
-    limit = 6.0 if choice.kernel.is_positional else 1e70
-    return np.isinf(largest), np.isfinite(largest) & (largest > limit)
+    overflows = largest > _LARGEST_VALUE
+    if choice.kernel.is_positional and columns.raw is not None:
+        exponents = (columns.raw.clip(-_LARGEST_VALUE, _LARGEST_VALUE) ** 2).sum(axis=0)
+        largest_exponents = np.maximum.reduceat(exponents, columns.offsets[:-1]) / columns.width
+        overflows = largest_exponents > _LARGEST_EXPONENT
+    return np.isinf(largest), np.isfinite(largest) & overflows
 
 
 def note_faults(x: Columns, y: Columns, settings: Settings, out: Outcome) -> Ints:

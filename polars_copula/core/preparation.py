@@ -37,7 +37,9 @@ def with_features(*sides: Side) -> list[Side]:
     upgraded = list(sides)
     for position, side in enumerate(sides):
         if isinstance(side, Dense):
-            basis = find_basis(side)
+            # On raw values such a kernel spans more orders of magnitude than features resolve.
+            is_unbounded = side.geometry.choice.kernel.is_positional and not side.geometry.is_ranked
+            basis = None if is_unbounded else find_basis(side)
             if basis is None:
                 return list(sides)
             upgraded[position] = Features(side, basis)
