@@ -23,6 +23,11 @@ from polars_copula.methods import (
 )
 from polars_copula.methods.plan import Plan
 
+_CURES = {
+    "group_by": "use it inside group_by(...).agg() or .over()",
+    "other": "call it on the frame, or stack the frames and give sample=",
+}
+
 
 def _method(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
@@ -66,7 +71,7 @@ class ExprNamespace:
         self._expr = expr
 
     def _test(
-        self, function: Callable[..., Any], others: list[pl.Expr], options: dict[str, Any]
+        self, function: Callable[..., Any], others: Any, argument: str, options: dict[str, Any]
     ) -> pl.Expr:
         method, parameters = function.__name__, inspect.signature(function).parameters
         known = [
@@ -76,30 +81,26 @@ class ExprNamespace:
             and name not in ("group_by", "other", "sample")
         ]
         for name in options.keys() - known:
-            cure = (
-                "use it inside group_by(...).agg() or .over()"
-                if name == "group_by"
-                else (f"its options are {', '.join(known)}")
-            )
+            cure = _CURES.get(name, f"its options are {', '.join(known)}")
             raise TypeError(f"the {method} expression has no option {name!r}; {cure}")
         plan = Plan.make(method, **options)
-        return aggregate(self._expr, others, plan.compute, plan.schema)
+        return aggregate(self._expr, expressions(others, argument), plan.compute, plan.schema)
 
     def cdcov(self, y_cols: ColumnsLike, **options: Any) -> pl.Expr:
         """Test whether the root is independent of `y_cols`, by copula distance covariance."""
-        return self._test(independence.cdcov, expressions(y_cols, "y_cols"), options)
+        return self._test(independence.cdcov, y_cols, "y_cols", options)
 
     def chsic(self, y_cols: ColumnsLike, **options: Any) -> pl.Expr:
         """Test whether the root is independent of `y_cols`, by copula HSIC."""
-        return self._test(independence.chsic, expressions(y_cols, "y_cols"), options)
+        return self._test(independence.chsic, y_cols, "y_cols", options)
 
-    def ced(self, sample: ColumnsLike, **options: Any) -> pl.Expr:
+    def ced(self, sample: ColumnsLike | None = None, **options: Any) -> pl.Expr:
         """Test whether the root has one distribution in all samples, by copula energy distance."""
-        return self._test(samples.ced, expressions(sample, "sample"), options)
+        return self._test(samples.ced, sample, "sample", options)
 
-    def cmmd(self, sample: ColumnsLike, **options: Any) -> pl.Expr:
+    def cmmd(self, sample: ColumnsLike | None = None, **options: Any) -> pl.Expr:
         """Test whether the root has one distribution in all samples, by copula MMD."""
-        return self._test(samples.cmmd, expressions(sample, "sample"), options)
+        return self._test(samples.cmmd, sample, "sample", options)
 
     def transform(self) -> pl.Expr:
         """Return (mid-rank - ½) / n."""

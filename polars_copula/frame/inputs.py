@@ -40,10 +40,11 @@ def frame_function(
 
 
 def to_polars(frame: FrameLike, name: str = "frame") -> Frame:
-    """Return a Polars frame; ordered categoricals become Enums, so that they stay ordered."""
+    """Return a Polars frame; categoricals become Enums if they are ordered, and labels if not."""
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame
-    if isinstance(frame, pl.Series) or not hasattr(frame, "__arrow_c_stream__"):
+    is_column = len(getattr(frame, "shape", (0, 0))) == 1
+    if is_column or not hasattr(frame, "__arrow_c_stream__"):
         raise TypeError(
             f"{name} must be a Polars DataFrame or LazyFrame, a pandas DataFrame or an Arrow "
             f"table, not {type(frame).__name__}; build one with pl.DataFrame(...)"
@@ -56,11 +57,13 @@ def to_polars(frame: FrameLike, name: str = "frame") -> Frame:
     table = table.drop_columns(unnamed).unify_dictionaries()
     converted = pl.DataFrame(table)
     for position, field in enumerate(table.schema):
-        if pa.types.is_dictionary(field.type) and field.type.ordered:
+        if pa.types.is_dictionary(field.type):
             column = table.column(position).combine_chunks()
             names = pl.Series(
                 [str(value) for value in column.dictionary.to_pylist()], dtype=pl.String
             )
-            ordered = names.cast(pl.Enum(names)).gather(pl.Series(column.indices))
-            converted = converted.with_columns(ordered.alias(field.name))
+            levels = names.cast(pl.Enum(names) if field.type.ordered else pl.Categorical)
+            converted = converted.with_columns(
+                levels.gather(pl.Series(column.indices)).alias(field.name)
+            )
     return converted

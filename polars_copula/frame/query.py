@@ -58,11 +58,9 @@ def map_groups(
     return map_frame(packed, run, {**key_schema, **schema})
 
 
-def _checked(expr: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+def _fields(dtype: pl.DataType) -> pl.Schema:
     assert isinstance(dtype, pl.Struct)
-    for name, inner in pl.Schema(dtype.to_schema()).items():
-        check_dtype(name, inner)
-    return expr
+    return pl.Schema(dtype.to_schema())
 
 
 def aggregate(
@@ -75,11 +73,6 @@ def aggregate(
 
     Each group is imploded into one list, so that Polars hands over many groups in one call.
     """
-    if root.meta.has_multiple_outputs() and _expands(root):
-        raise ValueError(
-            "a test takes one root column, but this expression selects several: wrap them in "
-            "pl.struct(...) to test them as one vector, or use screen to test each of them"
-        )
     dtype = pl.Struct(schema)
 
     def run(batch: Sequence[pl.Series]) -> pl.Series:
@@ -90,12 +83,20 @@ def aggregate(
         offsets = offsets_of(lists.list.len().fill_null(0).to_numpy())
         return compute(Groups.of(rows, offsets)).to_struct(lists.name)
 
-    x, y = (pl.struct(side).pipe_with_dtype(_checked) for side in ([root], others))
-    packed = pl.struct(x.alias("x"), y.alias("y")).implode()
-    result = pl.map_batches([packed], run, dtype, is_elementwise=True).first()
+    def with_types(sides: Sequence[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
+        (x, x_dtype), (y, y_dtype) = sides
+        roots = _fields(x_dtype)
+        if len(roots) > 1:
+            raise ValueError(
+                "a test takes one root column, but this expression selects several: wrap them in "
+                "pl.struct(...) to test them as one vector, or use screen to test each of them"
+            )
+        for name, inner in (*roots.items(), *_fields(y_dtype).items()):
+            check_dtype(name, inner)
+        packed = pl.struct(x.alias("x"), y.alias("y")).implode()
+        result = pl.map_batches([packed], run, dtype, is_elementwise=True).first()
+        return result.alias(roots.names()[0])
+
+    result = pl.pipe_with_dtype([pl.struct(root), pl.struct(others)], with_types)
     name = root.meta.output_name(raise_if_undetermined=False)
     return result if name is None else result.alias(name)
-
-
-def _expands(root: pl.Expr) -> bool:
-    return root.meta.output_name(raise_if_undetermined=False) is None

@@ -19,8 +19,8 @@ _NOTES = {
     Note.INFINITE: "infinite values have no distance: use ranks=True, or filter them out",
     Note.OVERFLOW: "the raw values are too large for this kernel: use ranks=True, or rescale them",
     Note.NO_CORRECTION: (
-        "the bias correction is undefined, as a sample has one row or a side varies in too few "
-        'rows: estimator="classical" gives the uncorrected coefficient'
+        "the bias correction is undefined, as a sample has one row, a side varies in too few rows "
+        'or the bandwidth is far too small: estimator="classical" gives the uncorrected coefficient'
     ),
     Note.ROUGH_ASYMPTOTIC: (
         "the asymptotic p-value is unreliable with so few rows, so many ties or such outliers: "

@@ -1,7 +1,8 @@
 """Turning what users write for columns into expressions, with errors that name the cure."""
 
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -22,7 +23,7 @@ def column(name: str) -> pl.Expr:
 
 def listed(columns: ColumnsLike, argument: str) -> list[str | pl.Expr]:
     """Return names and expressions as a list."""
-    is_single = isinstance(columns, str | pl.Expr | pl.Series | dict)
+    is_single = isinstance(columns, str | pl.Expr | pl.Series | pl.DataFrame | dict)
     items = list(columns) if isinstance(columns, Iterable) and not is_single else [columns]
     checked = [item for item in items if isinstance(item, str | pl.Expr)]
     if len(checked) < len(items):
@@ -38,15 +39,36 @@ def expressions(columns: ColumnsLike, argument: str) -> list[pl.Expr]:
     """Return names and expressions as expressions."""
     items = listed(columns, argument)
     if not items:
-        raise ValueError(f"{argument} selects no columns; name at least one")
+        raise ValueError(f"{argument} selects no columns; name at least one, or check its selector")
     return [column(item) if isinstance(item, str) else item for item in items]
+
+
+def spelled_out(
+    frame: pl.LazyFrame, columns: ColumnsLike, argument: str, *, without: Collection[str] = ()
+) -> list[str | pl.Expr]:
+    """Return the columns with plain selections as names.
+
+    Selectors and patterns skip the names in `without`, as they skip the keys in Polars' `agg`.
+    """
+    items: list[str | pl.Expr] = []
+    for item in listed(columns, argument):
+        if isinstance(item, str) or not item.meta.is_column_selection():
+            items.append(item)
+        elif (name := item.meta.output_name(raise_if_undetermined=False)) is not None:
+            items.append(name)
+        else:
+            items += [name for name in frame.select(item).collect_schema() if name not in without]
+    return items
+
+
+def names_among(items: Iterable[str | pl.Expr]) -> list[str]:
+    """Return the items that are names; `in` cannot search a list that holds expressions."""
+    return [item for item in items if isinstance(item, str)]
 
 
 def _unknown_column(name: str, known: list[str], argument: str) -> Exception:
     close = difflib.get_close_matches(name, known, n=1)
-    merged = [
-        other for other in known if name in map(str.strip, other.replace("\t", ";").split(";"))
-    ]
+    merged = [other for other in known if name in map(str.strip, re.split("[;,|\t]", other))]
     if merged and merged[0].strip() != name:
         cure = f"the frame has a column {merged[0]!r}: read the file with the right separator="
     elif close or merged:
@@ -67,7 +89,7 @@ class Selection:
     def resolve(cls, frame: pl.LazyFrame, columns: ColumnsLike, argument: str) -> "Selection":
         """Resolve names, selectors and expressions without reading any data."""
         items, known = listed(columns, argument), frame.collect_schema()
-        names = [item for item in items if isinstance(item, str)]
+        names = names_among(items)
         for name in names:
             if name not in known:
                 raise _unknown_column(name, known.names(), argument)
@@ -77,8 +99,9 @@ class Selection:
         try:
             schema = frame.select(exprs).collect_schema()
         except pl.exceptions.DuplicateError as error:
+            cause = str(error).partition(". It's possible")[0]
             raise ValueError(
-                f"{argument} has the same name twice; drop one or give it an alias ({error})"
+                f"{argument} has the same name twice; drop one or give it an alias ({cause})"
             ) from None
         if not schema:
             raise ValueError(f"{argument} selects no columns; check its selector against the frame")

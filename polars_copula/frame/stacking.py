@@ -8,17 +8,31 @@ from polars_copula.frame.inputs import Frame
 from polars_copula.frame.selection import Selection
 
 IS_OTHER = "y"
+_DECIMAL_DIGITS = 38
 
 
-def _common_number(first: pl.DataType, second: pl.DataType) -> pl.DataType | None:
-    if first.is_float() and second.is_float():
-        # The narrower type: widening would make the same tied values differ.
-        return next(
-            kind() for kind in (pl.Float16, pl.Float32, pl.Float64) if kind in (first, second)
+def _digits(dtype: pl.DataType) -> tuple[int, int]:
+    """Return the most digits before and after the point of a Decimal or integer type."""
+    if isinstance(dtype, pl.Decimal):
+        return (dtype.precision or _DECIMAL_DIGITS) - dtype.scale, dtype.scale
+    return len(str(pl.select(dtype.max()).item())), 0  # type: ignore[attr-defined]
+
+
+def _common_number(first: pl.DataType, second: pl.DataType) -> pl.DataType:
+    both = first, second
+    # The narrowest float: widening would make the same tied values differ.
+    for kind in pl.Float16, pl.Float32, pl.Float64:
+        if kind in both:
+            return kind()
+    if first.is_decimal() or second.is_decimal():
+        if pl.Boolean in both:
+            return pl.Float64()
+        whole, scale = map(max, zip(*map(_digits, both), strict=True))
+        return (
+            pl.Decimal(whole + scale, scale) if whole + scale <= _DECIMAL_DIGITS else pl.Float64()
         )
-    if first.is_float() or second.is_float():
-        floating, other = (first, second) if first.is_float() else (second, first)
-        return floating if other.is_decimal() else pl.Float64()
+    if pl.UInt128 in both and any(dtype.is_signed_integer() for dtype in both):
+        return pl.Float64()  # no integer type holds both
     return _supertype(first, second)
 
 
@@ -57,7 +71,10 @@ def common_type(first: pl.DataType, second: pl.DataType) -> pl.DataType | None:
         coarser = min(first.time_unit, second.time_unit, key=("ms", "us", "ns").index)
         return pl.Datetime(coarser, first.time_zone)
     kinds = {dtype.base_type() for dtype in both}
-    if kinds in ({pl.Duration}, {pl.Date, pl.Datetime}):
+    if kinds == {pl.Date, pl.Datetime}:
+        # In microseconds, as nanoseconds end before dates such as 9999-12-31.
+        return common_type(*(pl.Datetime("us") if dtype == pl.Date else dtype for dtype in both))
+    if kinds == {pl.Duration}:
         return _supertype(first, second)
     return _common_nested(first, second)
 
@@ -75,7 +92,8 @@ def _common_schema(ours: Selection, theirs: Selection) -> dict[str, pl.DataType]
                 f"column {name!r} is {dtype} here but {theirs.schema[name]} in other, which cannot "
                 "be compared; cast or parse one of them"
             )
-        schema[name] = common
+        # Text stays text, so that it is checked for stray spaces and markers of missing values.
+        schema[name] = pl.String() if pl.String in (dtype, theirs.schema[name]) else common
     return schema
 
 
@@ -87,6 +105,7 @@ def stack(
     The result is lazy if the first frame is.
     """
     schemas = {name: _common_schema(*both) for name, both in selections.items()}
+    # Only a lax cast matches fields by name. It loses nothing: the common types hold every value.
     parts = [
         frame.lazy().select(
             *(

@@ -32,6 +32,7 @@ def _describe(series: pl.Series, offsets: Ints) -> pl.DataFrame:
         .len()
         .with_columns(
             text=text,
+            lower=text.str.to_lowercase(),
             missing=is_missing,
             number=text.str.contains(_NUMBER),
             date=text.str.contains(_DATE),
@@ -40,7 +41,10 @@ def _describe(series: pl.Series, offsets: Ints) -> pl.DataFrame:
     present = (rows * ~pl.col("missing")).sum()
 
     def example(kind: str) -> pl.Expr:
-        return pl.when((rows * pl.col(kind)).sum() * 2 > present).then(value.filter(kind).max())
+        # One that does not read as a plain number shows the cause best.
+        telling = value.filter(kind, value.cast(pl.Float64, strict=False).is_null()).max()
+        is_most = (rows * pl.col(kind)).sum() * 2 > present
+        return pl.when(is_most).then(telling.fill_null(value.filter(kind).max()))
 
     is_identifier = (pl.len() * 2 > rows.sum()) & (
         (pl.len() > _FEW_DISTINCT) | ((pl.len() == rows.sum()) & (pl.len() >= 4))
@@ -52,6 +56,12 @@ def _describe(series: pl.Series, offsets: Ints) -> pl.DataFrame:
             number=example("number"),
             identifier=is_identifier,
             missing=value.filter("missing").max(),
+            word=pl.when(example("number").is_not_null()).then(
+                value.filter(~pl.col("number"), ~pl.col("missing")).max()
+            ),
+            cased=pl.when(pl.col("lower").n_unique() < pl.col("text").n_unique()).then(
+                value.filter(pl.col("lower").is_duplicated()).min()
+            ),
             padded=pl.when(pl.col("text").n_unique() < pl.len()).then(
                 value.filter(pl.col("text") != value).max()
             ),
@@ -72,6 +82,7 @@ def _fault(name: str, row: dict[str, object]) -> str | None:
         )
     if row["number"] is not None:
         marker = "" if row["missing"] is None else f", and {row['missing']!r} for missing"
+        marker += "" if row["word"] is None else f", and {row['word']!r}, which is no number"
         return (
             f"{name!r} holds numbers as text, such as {row['number']!r}{marker}: read the file "
             "with null_values= or decimal_comma=True, parse it with "
@@ -89,6 +100,11 @@ def _caution(name: str, row: dict[str, object]) -> str | None:
         return (
             f"{name!r} has labels that differ only in spaces, such as {row['padded']!r}, and they "
             "count as different: use .str.strip_chars()"
+        )
+    if row["cased"] is not None:
+        return (
+            f"{name!r} has labels that differ only in case, such as {row['cased']!r}, and they "
+            "count as different: use .str.to_lowercase(), or cast it to pl.Categorical if they are"
         )
     if row["missing"] is not None:
         return (

@@ -2,7 +2,7 @@
 
 from polars_copula.frame.inputs import Frame, FrameLike, frame_function, to_polars
 from polars_copula.frame.query import pack, resolve_keys
-from polars_copula.frame.selection import ColumnsLike, Selection
+from polars_copula.frame.selection import ColumnsLike, Selection, spelled_out
 from polars_copula.methods.options import Bandwidth, EstimatorName, KernelName, TestName
 from polars_copula.methods.plan import Plan
 
@@ -15,9 +15,12 @@ def _run(
     group_by: ColumnsLike | None,
 ) -> Frame:
     frame = to_polars(table)
-    x = Selection.of_data(frame.lazy(), x_cols, "x_cols")
-    y = Selection.of_data(frame.lazy(), y_cols, "y_cols")
-    keys = resolve_keys(frame, group_by)
+    lazy, keys = frame.lazy(), resolve_keys(frame, group_by)
+    kept = keys.schema if keys else {}
+    x, y = (
+        Selection.of_data(lazy, spelled_out(lazy, columns, argument, without=kept), argument)
+        for columns, argument in ((x_cols, "x_cols"), (y_cols, "y_cols"))
+    )
     return plan.on_frame(pack(frame, {"x": x, "y": y}, keys), keys, x.label, y.label)
 
 
@@ -49,7 +52,8 @@ def cdcov(
     x_cols, y_cols
         A name, a selector, an expression, or a list of these. Each side is tested as one vector.
     group_by
-        Names or expressions. Ranks and tests are computed within each group.
+        Names or expressions. Ranks and tests are computed within each group. Selectors among the
+        other columns skip these keys.
     test
         `"asymptotic"`, `"permutation"`, `"conservative"` (the dissertation's bound), or None for no
         p-value. `"auto"` is asymptotic where that is accurate, and permutation elsewhere.

@@ -23,6 +23,7 @@ from polars_copula.methods.options import (
     EstimatorName,
     TestName,
     at_work,
+    check_choice,
     check_flags,
     is_list,
     kernel_choices,
@@ -57,7 +58,8 @@ def _kernels(
     if is_list(y_bandwidth):
         raise TypeError("y_bandwidth takes one number; give a list as bandwidth")
     y_kernel = kernel if y_kernel is None else y_kernel
-    if y_bandwidth is None and y_kernel in KERNELS and KERNELS[y_kernel].has_bandwidth:
+    check_choice("y_kernel", y_kernel, KERNELS)
+    if y_bandwidth is None and KERNELS[y_kernel].has_bandwidth:
         y_bandwidth = bandwidth
     ys = kernel_choices(y_kernel, y_bandwidth, ranks=ranks, scale=0.7, prefix="y_")
     return list(zip(xs, ys * len(xs), strict=False))
@@ -73,6 +75,8 @@ class Plan:
     progress: bool | None
     schema: Schema
     """The result columns from `n` on."""
+    known_labels: frozenset[str] = frozenset()
+    """String columns of x that hold labels for certain, as another frame's type for them says."""
 
     @classmethod
     def make(
@@ -114,7 +118,10 @@ class Plan:
 
         groups, are_samples = groups.complete(), self.settings.compares_samples
         x, y = groups.sides["x"], groups.sides["y"]
-        text = TextNotes(groups.offsets).check(x).check(y, are_labels=are_samples)
+        text = TextNotes(groups.offsets)
+        for series in x:
+            text.check([series], are_labels=series.name in self.known_labels)
+        text.check(y, are_labels=are_samples)
         if are_samples and len(y) > 1:
             y = [numbered(y).select(pl.struct(pl.all()).rank("dense")).to_series()]
         columns = to_columns(

@@ -1,12 +1,51 @@
 """Tests of whether two or more samples share a distribution."""
 
+from dataclasses import replace
+
+import polars as pl
+
 from polars_copula.frame.groups import KEYS
 from polars_copula.frame.inputs import Frame, FrameLike, frame_function, to_polars
 from polars_copula.frame.query import pack, resolve_keys
-from polars_copula.frame.selection import ColumnsLike, Selection, listed
+from polars_copula.frame.selection import ColumnsLike, Selection, listed, names_among, spelled_out
 from polars_copula.frame.stacking import stack
 from polars_copula.methods.options import Bandwidth, EstimatorName, KernelName, TestName
 from polars_copula.methods.plan import Plan
+
+
+def _by_sample(
+    plan: Plan, frame: Frame, cols: ColumnsLike, sample: ColumnsLike, keys: Selection | None
+) -> Frame:
+    lazy, kept = frame.lazy(), list(keys.schema) if keys else []
+    sample = spelled_out(lazy, sample, "sample", without=kept)
+    cols = spelled_out(lazy, cols, "cols", without=[*kept, *names_among(sample)])
+    x, y = Selection.of_data(lazy, cols, "cols"), Selection.of_data(lazy, sample, "sample")
+    if shared := [name for name in names_among(sample) if name in names_among(cols)]:
+        raise ValueError(
+            f"cols includes the sample column {shared[0]!r}, which differs between samples by "
+            "definition; leave it out of cols"
+        )
+    return plan.on_frame(pack(frame, {"x": x, "y": y}, keys), keys, x.label, y.label)
+
+
+def _against_other(
+    plan: Plan, frame: Frame, cols: ColumnsLike, other: Frame, group_by: ColumnsLike | None
+) -> Frame:
+    # Selectors are resolved in the first frame alone: the types in the other may differ.
+    lazy, other_lazy = frame.lazy(), other.lazy()
+    group_by = [] if group_by is None else listed(group_by, "group_by")
+    keys = resolve_keys(frame, group_by)
+    cols = spelled_out(lazy, cols, "cols", without=keys.schema if keys else ())
+    x = Selection.of_data(lazy, cols, "cols")
+    other_x = Selection.of_data(other_lazy, cols, "cols, in other")
+    selections = {"x": (x, other_x)}
+    if keys:
+        group_by = spelled_out(lazy, group_by, "group_by")
+        selections[KEYS] = keys, Selection.resolve(other_lazy, group_by, "group_by, in other")
+    both = [*x.schema.items(), *other_x.schema.items()]
+    labels = frozenset(name for name, dtype in both if isinstance(dtype, pl.Enum | pl.Categorical))
+    plan = replace(plan, known_labels=labels)
+    return plan.on_frame(*stack((frame, other), selections), x.label, "other")
 
 
 def _run(
@@ -17,29 +56,15 @@ def _run(
     other: FrameLike | None,
     group_by: ColumnsLike | None,
 ) -> Frame:
-    if (sample is None) == (other is None):
-        raise ValueError(
-            "give exactly one of sample= (the column that says which sample a row is in) and "
-            "other= (a second frame)"
-        )
-    frame, cols = to_polars(table), listed(cols, "cols")
-    x, keys = Selection.of_data(frame.lazy(), cols, "cols"), resolve_keys(frame, group_by)
-    if other is None:
-        assert sample is not None
-        y = Selection.of_data(frame.lazy(), sample, "sample")
-        if shared := [
-            name for name in y.schema if name in x.schema and name in listed(sample, "sample")
-        ]:
-            raise ValueError(
-                f"cols includes the sample column {shared[0]!r}, which differs between samples by "
-                "definition; leave it out of cols"
-            )
-        return plan.on_frame(pack(frame, {"x": x, "y": y}, keys), keys, x.label, y.label)
-    second = to_polars(other, "other")
-    selections = {"x": (x, Selection.of_data(second.lazy(), cols, "cols, in other"))}
-    if keys is not None and group_by is not None:
-        selections[KEYS] = keys, Selection.resolve(second.lazy(), group_by, "group_by, in other")
-    return plan.on_frame(*stack((frame, second), selections), x.label, "other")
+    frame = to_polars(table)
+    if sample is not None and other is None:
+        return _by_sample(plan, frame, cols, sample, resolve_keys(frame, group_by))
+    if other is not None and sample is None:
+        return _against_other(plan, frame, cols, to_polars(other, "other"), group_by)
+    raise ValueError(
+        "give exactly one of sample= (the column that says which sample a row is in) and "
+        "other= (a second frame)"
+    )
 
 
 @frame_function
@@ -68,7 +93,7 @@ def ced(
     Parameters
     ----------
     cols
-        The columns to compare, as one vector.
+        The columns to compare, as one vector. Selectors skip the sample column and the group keys.
     sample
         The column that says which sample each row is in.
     other

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from polars_copula.frame.dtypes import check_dtype, is_label, leaf_types
+from polars_copula.frame.dtypes import check_dtype, is_label, is_ordered, leaf_types
 from polars_copula.frame.inputs import Frame, FrameLike, frame_function, to_polars
 from polars_copula.frame.query import resolve_keys
-from polars_copula.frame.selection import ColumnsLike, Selection
+from polars_copula.frame.selection import ColumnsLike, Selection, listed, names_among, spelled_out
 
 
 def _check_ordered(name: str, dtype: pl.DataType) -> None:
@@ -18,17 +18,17 @@ def _check_ordered(name: str, dtype: pl.DataType) -> None:
 
 
 def _is_ordered(dtype: pl.DataType) -> bool:
-    return not any(
-        is_label(leaf) or isinstance(leaf, pl.List | pl.Binary | pl.Object)
-        for leaf in leaf_types(dtype)
-    )
+    leaves = list(leaf_types(dtype))
+    return bool(leaves) and all(is_ordered(leaf) for leaf in leaves)
 
 
 def _uniform(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if isinstance(dtype, pl.Struct):
         fields = pl.Schema(dtype.to_schema()).items()
+        # By number, because a field's own name may read as a pattern.
+        numbered = values.struct.rename_fields([str(index) for index in range(len(fields))])
         return pl.struct(
-            _uniform(values.struct[index], inner).alias(name)
+            _uniform(numbered.struct.field(str(index)), inner).alias(name)
             for index, (name, inner) in enumerate(fields)
         )
     if isinstance(dtype, pl.Array):
@@ -64,8 +64,8 @@ def transform(
     Parameters
     ----------
     cols
-        The columns to replace; by default all that have an order, except the group keys. Arrays
-        and Structs are transformed element by element.
+        The columns to replace; by default all that have an order. The default and selectors skip
+        the group keys. Arrays and Structs are transformed element by element.
     group_by
         Names or expressions. Ranks are taken within each group; the rows keep their order.
 
@@ -75,15 +75,22 @@ def transform(
     [0.125, 0.5, 0.5, None, 0.875]
     """
     table = to_polars(frame)
+    group_by = [] if group_by is None else listed(group_by, "group_by")
     keys = resolve_keys(table, group_by)
+    kept = keys.schema if keys else {}
     if cols is None:
-        schema, kept = table.collect_schema(), keys.schema if keys else {}
+        schema = table.collect_schema()
         cols = [name for name, dtype in schema.items() if _is_ordered(dtype) and name not in kept]
         if not cols:
             raise ValueError(
                 "the frame has no ordered column to transform; parse or cast one first"
             )
-    chosen = Selection.resolve(table.lazy(), cols, "cols")
+    chosen = Selection.resolve(
+        table.lazy(), spelled_out(table.lazy(), cols, "cols", without=kept), "cols"
+    )
+    for name in names_among(spelled_out(table.lazy(), group_by, "group_by")):
+        if name in chosen.schema:
+            raise ValueError(f"cols would overwrite the group key {name!r}; leave it out of cols")
     for name, dtype in chosen.schema.items():
         _check_ordered(name, dtype)
     exprs = [uniform(expr) for expr in chosen.exprs]
