@@ -1,6 +1,0 @@
-"""Standard errors and intervals."""
-
-
-def fill_intervals(*_: object) -> None:
-    """Write the interval columns."""
-    raise NotImplementedError
