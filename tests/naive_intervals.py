@@ -4,7 +4,6 @@ import naive
 import numpy as np
 import polars as pl
 
-
 _STEP = 1e-20
 
 
@@ -37,7 +36,9 @@ def _derivatives(sums, strata):
     """Differentiate in each row's weight, by a complex step that keeps its stratum's total."""
     rows = []
     for row, stratum in enumerate(strata):
-        direction = (np.arange(len(strata)) == row) - (strata == stratum) / (strata == stratum).sum()
+        direction = (np.arange(len(strata)) == row) - (strata == stratum) / (
+            strata == stratum
+        ).sum()
         rows.append(np.imag(sums(1 + _STEP * 1j * direction)) / _STEP)
     return np.transpose(rows)
 
@@ -65,7 +66,7 @@ def dependence(frame, x, y, kernel="distance", bandwidth=None, *, ranks=True):
     a, b = (naive.u_centred(matrix) for matrix in grams(np.ones(n)))
     value, x_norm, y_norm = (a * b).sum(), (a * a).sum(), (b * b).sum()
     ratio = (xy - value / 2 * (xx / x_norm + yy / y_norm)) / np.sqrt(x_norm * y_norm)
-    return _deviation(xy, strata) / (n * (n - 3)), _deviation(ratio, strata)
+    return _deviation(xy, strata) / (n * (n - 3)), _deviation(ratio, strata) * n / (n - 3)
 
 
 def samples(frame, x, sample, kernel="distance", bandwidth=None, *, ranks=True):

@@ -97,7 +97,7 @@ def _estimate(pair: Pair, estimator: Estimator, settings: Settings, n: Ints) -> 
     statistic, out.coefficient[:] = report(estimator, biased, unbiased)
     out.estimator[:], out.statistic[:] = estimator, statistic * magnitude
     if settings.confidence is not None:
-        fill_intervals(pair, estimates, settings.confidence, out)
+        fill_intervals(pair, estimates, estimator, settings.confidence, out)
         out.statistic_se[:] *= magnitude
     return out
 

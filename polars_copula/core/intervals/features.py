@@ -32,9 +32,8 @@ def _dots(side: Features, cells: Cells, mix: Floats, right: Callable[[Indices], 
     out, weights = np.empty((1 + ranked_columns(side), len(cells.x))), side.basis.weights @ mix
 
     def run(levels: slice) -> None:
-        left, own = [side.rows(levels) @ mix, *pivot_gradients(side, levels, weights)], _cells_of(
-            cells, levels
-        )
+        left = [side.rows(levels) @ mix, *pivot_gradients(side, levels, weights)]
+        own = _cells_of(cells, levels)
         for part in side.chunks(own.stop - own.start):
             rows, other = cells.x[own][part] - levels.start, right(cells.y[own][part])
             for table, sums in zip(left, out[:, own], strict=True):
@@ -65,9 +64,11 @@ def own_feature_sums(side: Features) -> RowSums:
 def feature_gradient_totals(side: Features) -> Floats:
     """Return Σ_j ∂k(u_i, u_j)/∂u_i, as (ranked columns, levels)."""
     first, weights = slice(0, 1), side.basis.weights
-    uncentred = gram_block(side.with_pivots(first), len(weights), len(weights)).T @ weights
-    mean_of_pivots = weights @ (uncentred - side.rows(first)).T
-    mean_of_pivots[0] += 1  # the features factorise the kernel anchored at the first pivot
+    # The features factorise the kernel anchored at the first pivot, so their mean is taken from it.
+    values = gram_block(side.with_pivots(first), len(weights))
+    mean = (values[:, -1] - values[:, 0]) @ weights - side.rows(first)
+    mean_of_pivots = weights @ mean.T
+    mean_of_pivots[0] += 1
     gradients = partial(pivot_gradients, side, weights=side.sizes * mean_of_pivots)
     parts = spread(gradients, side.chunks(len(side.levels.counts)), "interval")
     return np.concatenate(list(parts), axis=1)[:, :, 0]
@@ -90,6 +91,11 @@ def _sums_by_level(side: Features, other: Side, cells: Cells, mix: Floats) -> Fl
     return out
 
 
+def _by_level(table: Floats) -> Callable[[Indices], Floats]:
+    """Return a look-up of the columns of a (features, levels) table."""
+    return partial(np.ascontiguousarray(table.T).take, axis=0)
+
+
 def mixed_sums(side: Features, other: Side, cells: Cells) -> tuple[RowSums, RowSums]:
     """Return the sums of features and of a line or labels against each other."""
     dots = np.zeros((1 + ranked_columns(side), len(cells.x)))
@@ -98,8 +104,8 @@ def mixed_sums(side: Features, other: Side, cells: Cells) -> tuple[RowSums, RowS
     for start in range(0, side.rank, step):
         mix = identity[:, start : start + step]
         sums = np.ascontiguousarray(_sums_by_level(side, other, cells, mix).T)
-        dots += _dots(side, cells, mix, centred_times(other, sums).T.__getitem__)
+        dots += _dots(side, cells, mix, _by_level(centred_times(other, sums)))
         if len(gradients):
             signed = signed_sums(sums, other.levels.bounds)
-            gradients -= _dots(side, cells, mix, signed.T.__getitem__)[0]
+            gradients -= _dots(side, cells, mix, _by_level(signed))[0]
     return _row_sums(dots), RowSums(dots[0], gradients)

@@ -8,18 +8,20 @@ from polars_copula.core.intervals.influence import share
 from polars_copula.core.intervals.variances import Variance
 
 
-def ratio_limits(unbiased: Floats, biased: Floats, variance: Variance, confidence: float) -> Floats:
+def ratio_limits(unbiased: Floats, effect: Floats, variance: Variance, confidence: float) -> Floats:
     """Return the low and the high limits, which are 0 and 1 where `unbiased` is undefined.
 
     A weak effect's variance grows with the effect, so a low estimate comes with too low a variance.
-    The plain interval is therefore joined with one that takes the variance at each limit.
+    The plain interval is therefore joined with one that takes the variance at each limit. A
+    strong effect's variance comes from rare contrary rows, which a high estimate has missed, so the
+    low limit allows for one more of them.
     """
-    first, second, freedom = variance
+    first, second, freedom, contrary_row = variance
     quantile = -stdtrit(freedom, (1 - confidence) / 2)
-    plain = quantile * np.sqrt(first + second)
-    growth, floored = share(first, biased), np.maximum(unbiased, 0)
+    growth, floored = share(first, effect), np.maximum(unbiased, 0)
     lean = quantile**2 * growth / 2
     scored = np.sqrt(lean**2 + quantile**2 * (growth * floored + second))
-    low = np.minimum(unbiased - plain, floored + lean - scored)
-    high = np.maximum(unbiased + plain, floored + lean + scored)
+    below = quantile * np.sqrt(first + second + (contrary_row * floored) ** 2)
+    low = np.minimum(unbiased - below, floored + lean - scored)
+    high = np.maximum(unbiased + quantile * np.sqrt(first + second), floored + lean + scored)
     return np.stack([np.fmax(low, 0), np.fmin(high, 1)])

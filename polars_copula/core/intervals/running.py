@@ -46,9 +46,12 @@ def _centred(
     )
     # With k = a + s_i + s_j and l = b + t_i + t_j, Σ_j kl = Σ_j ab + a t + b s + these terms.
     products = products - (n * s * t + s * t_sum + t * s_sum + st_sum)
-    centred = []
-    for side, levels, other, gradient in (x, cells.x, t, gradients[0]), (y, cells.y, s, gradients[1]):
-        weights = np.bincount(levels, other * cells.counts)
+    centred: list[Floats] = []
+    for side, levels, other, gradient in (
+        (x, cells.x, t, gradients[0]),
+        (y, cells.y, s, gradients[1]),
+    ):
+        weights = np.asarray(np.bincount(levels, other * cells.counts), np.float64)
         products -= centred_times(side, weights).take(levels)
         shifted = other * gradient_times(side, side.levels.counts).take(levels, axis=1)
         centred.append(gradient - shifted - gradient_times(side, weights).take(levels, axis=1))

@@ -14,7 +14,7 @@ _MANY_BLOCKS = 30
 
 
 class Variance(NamedTuple):
-    """The variance of an estimate, in two parts."""
+    """What is known of the error of a ratio."""
 
     first_order: Floats
     """The part that vanishes when there is no effect."""
@@ -22,6 +22,8 @@ class Variance(NamedTuple):
     """The variance when there is no effect."""
     freedom: Floats
     """The degrees of freedom of `first_order`."""
+    contrary_row: Floats
+    """The share of the effect that one row which contradicts it would take away."""
 
 
 def _null_variance(pair: Pair, parts: Estimate) -> Floats:
@@ -31,8 +33,20 @@ def _null_variance(pair: Pair, parts: Estimate) -> Floats:
         return 2 * parts.x_norm * parts.y_norm / parts.weight
     sizes, bounds = pair.y.levels.counts, pair.y.levels.bounds
     others = per_row(n, bounds) - sizes
-    pairs = group_sums(others * others * sizes / np.maximum(sizes - 1, 1), bounds) + 2 * parts.weight
+    pairs = (
+        group_sums(others * others * sizes / np.maximum(sizes - 1, 1), bounds) + 2 * parts.weight
+    )
     return 2 * pairs * u_squares(pair.x) / (n * (n - 3))
+
+
+def _contrary_row(pair: Pair, total: Estimate) -> Floats:
+    """Twice the largest share of the pairs of rows that one row is in, as its terms change sign."""
+    if compares_samples(pair):
+        levels = pair.y.levels
+        pairs = 2 * (pair.sizes - np.minimum.reduceat(levels.counts, levels.bounds[:-1]))
+    else:
+        pairs = 4 * (pair.sizes - 3)
+    return np.asarray((pairs.max() if pair.x.geometry.is_blocks else pairs) / total.weight)
 
 
 def _over_rows(pair: Pair, cells: Cells, influence: Influence) -> tuple[Floats, Floats]:
@@ -50,6 +64,8 @@ def _over_rows(pair: Pair, cells: Cells, influence: Influence) -> tuple[Floats, 
         own[:] = np.bincount(strata, (values - means.take(strata)) ** 2 * cells.counts)
     freedom = np.maximum(sizes - 1, 1)
     squares *= sizes / freedom
+    if not compares_samples(pair):  # the U-statistic weighs a pair more than the V-statistic
+        squares *= (sizes / (sizes - 3)) ** 2
     totals = group_sums(squares, bounds)
     shares = share(squares[1], per_row(totals[1], bounds))
     return totals, 1 / np.maximum(group_sums(shares * shares / freedom, bounds), 1e-12)
@@ -67,7 +83,9 @@ def _over_blocks(
     return np.asarray((residuals**2).sum(axis=1, keepdims=True) * blocks / (blocks - 1))
 
 
-def variances(pair: Pair, parts: Estimate, total: Estimate, n: Ints) -> tuple[Floats, Variance]:
+def error_variances(
+    pair: Pair, parts: Estimate, total: Estimate, n: Ints
+) -> tuple[Floats, Variance]:
     """Return the variance of each test's value and of its ratio.
 
     `parts` is the U-statistic of each group or block, and `total` that of each test.
@@ -83,5 +101,7 @@ def variances(pair: Pair, parts: Estimate, total: Estimate, n: Ints) -> tuple[Fl
     else:
         (of_value, of_ratio), freedom = _over_rows(pair, cells, influence)
     norm = total.norm
-    ratio = Variance(of_ratio / norm / norm, null / norm / norm, freedom)
+    ratio = Variance(
+        of_ratio / norm / norm, null / norm / norm, freedom, _contrary_row(pair, total)
+    )
     return of_value + is_undefined * null, ratio
