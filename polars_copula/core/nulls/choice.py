@@ -7,7 +7,7 @@ from polars_copula.core.estimates import u_product
 from polars_copula.core.nulls.asymptotic import Asymptotic
 from polars_copula.core.nulls.conservative import conservative_p_values
 from polars_copula.core.nulls.crossed import Crossed
-from polars_copula.core.nulls.hypergeometric import two_by_two_p_values
+from polars_copula.core.nulls.hypergeometric import overlap_tails
 from polars_copula.core.nulls.permutation import PermutationNull
 from polars_copula.core.nulls.sequential import Sequential
 from polars_copula.core.outcome import Note, Outcome, Test
@@ -66,7 +66,7 @@ def _two_by_two(crossed: Crossed, observed: Floats) -> Floats:
     # S / √(Σa² Σb²) is the square of the table's correlation.
     squared = np.maximum(observed - crossed.tolerance, 0) / np.sqrt(x_squares * y_squares)
     distances = np.sqrt(squared * first * (n - first) * second * (n - second))
-    return two_by_two_p_values(n, first.astype(np.int64), second.astype(np.int64), distances)
+    return overlap_tails(n, first.astype(np.int64), second.astype(np.int64), distances)
 
 
 def fill_permuted(

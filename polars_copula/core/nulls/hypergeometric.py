@@ -30,7 +30,7 @@ def overlap_chances(n: int, first: int, second: int) -> Floats:
 
 
 @compiled
-def two_by_two_p_values(n: Ints, first: Ints, second: Ints, distances: Floats) -> Floats:
+def overlap_tails(n: Ints, first: Ints, second: Ints, distances: Floats) -> Floats:
     """The chance that n · overlap is at least this far from its mean, with which S grows."""
     p = np.zeros(len(n))
     for test in range(len(n)):
@@ -43,3 +43,8 @@ def two_by_two_p_values(n: Ints, first: Ints, second: Ints, distances: Floats) -
                 nearer += chances[size]
         p[test] /= p[test] + nearer
     return p
+
+
+def two_by_two_p_values(n: Ints, first: Ints, second: Ints, overlaps: Ints) -> Floats:
+    """Return the exact p-values of tables, from a margin of each side and the rows in both."""
+    return overlap_tails(n, first, second, np.abs(n * overlaps - first * second).astype(np.float64))
