@@ -27,6 +27,9 @@ calibrate: $(VENV)/with-plot
 reproduce: $(VENV)/with-plot
 	$(BIN)/python -m studies.reproduce
 
+docs: $(VENV)/with-plot
+	$(BIN)/python docs/build_api.py
+
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q --disable-pip-version-check uv
