@@ -67,7 +67,10 @@ def _run_batch(columns: list[Columns], settings: Settings) -> Outcome:
     estimate = _projected(sides, settings)
     magnitude = (sides[0].geometry.magnitude * sides[1].geometry.magnitude)[: len(out.n)]
     out.estimator[:] = Estimator.LINEAR if is_linear else Estimator.UNBIASED
-    out.statistic[:], out.coefficient[:] = estimate.statistic * magnitude, signed_root(estimate.ratio)
+    out.statistic[:], out.coefficient[:] = (
+        estimate.statistic * magnitude,
+        signed_root(estimate.ratio),
+    )
     return out
 
 

@@ -22,7 +22,9 @@ _CELL_DEVIATIONS = 0.25
 
 def label_codes(columns: Columns) -> list[Ints]:
     """Number the labels of each label column from 0 within each group. No group may be empty."""
-    found = [Levels.find(ranks[None], columns.offsets) for ranks in columns.ranks[columns.ordered :]]
+    found = [
+        Levels.find(ranks[None], columns.offsets) for ranks in columns.ranks[columns.ordered :]
+    ]
     return [levels.of_row - per_row(levels.bounds[:-1], columns.offsets) for levels in found]
 
 
@@ -59,7 +61,7 @@ class Vectors(Side):
         if whiten:
             rows = _whitened(rows)
         elif rows.shape[1] > rows.shape[2]:  # n features give the same Gram matrix
-            rows = np.linalg.qr(rows, mode="r")
+            rows = np.asarray(np.linalg.qr(rows, mode="r"))
         first_rows = offsets_of(levels.counts.astype(np.int64))[:-1]
         table = rows.swapaxes(1, 2).reshape(-1, rows.shape[1]).take(first_rows, axis=0)
         return cls(columns, levels, geometry, table)
