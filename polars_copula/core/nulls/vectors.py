@@ -7,8 +7,7 @@ import numpy as np
 from polars_copula.core.arrays import Bools, Ints, equal_sets
 from polars_copula.core.nulls.asymptotic import Asymptotic
 from polars_copula.core.nulls.choice import fill_p_values, permute
-from polars_copula.core.nulls.leading import LeadingNull
-from polars_copula.core.nulls.permutation import PermutationNull
+from polars_copula.core.nulls.singular import LeadingNull, SumNull
 from polars_copula.core.outcome import Note, Outcome, Test
 from polars_copula.core.pairings.vectors import LeadingPair, VectorPair
 from polars_copula.core.settings import Settings
@@ -68,7 +67,7 @@ def fill_vector_p_values(pair: VectorPair, settings: Settings, out: Outcome) -> 
 
     def run(members: Ints) -> None:
         own = groups[members]
-        null = (LeadingNull if is_leading else PermutationNull)(pair.take(own[:1]), settings.seed)
+        null = (LeadingNull if is_leading else SumNull)(pair.take(own[:1]), settings.seed)
         permute(null, observed[own], bounds[own], own, settings, out)
 
     keys = pair.x.fingerprints * np.uint64(3) + pair.y.fingerprints

@@ -1,4 +1,4 @@
-"""Permutations of the largest singular value of the cross-moments."""
+"""Permutation nulls of the cross-moments' squared singular values: their sum, or the largest."""
 
 from functools import cached_property
 
@@ -8,21 +8,27 @@ from polars_copula.core.arrays import Floats, Indices
 from polars_copula.core.nulls.permutation import PermutationNull
 from polars_copula.core.pairings.vectors import LeadingPair, smaller_gram
 
-_MOST_DRAWS = 19_999
 _CHUNK_VALUES = 2**18
 
 
-class LeadingNull(PermutationNull):
+class SumNull(PermutationNull):
+    """A limit on the draws keeps thousands of clearly dependent groups affordable."""
+
+    most_draws = 99_999
+
+    def affordable_draws(self, tests: int) -> int:
+        return min(super().affordable_draws(tests), self.most_draws)
+
+
+class LeadingNull(SumNull):
     """The permutation distribution of the largest squared singular value."""
 
     pair: LeadingPair
+    most_draws = 19_999
 
     @cached_property
     def nanoseconds(self) -> float:
         return self.shuffle_nanoseconds  # the shortcut for sparse sides gives only sums of squares
-
-    def affordable_draws(self, tests: int) -> int:
-        return min(super().affordable_draws(tests), _MOST_DRAWS)
 
     def values(self, partners: Indices, near: Floats) -> Floats:
         step = max(1, _CHUNK_VALUES // (self.pair.x.rank * self.pair.y.rank))
