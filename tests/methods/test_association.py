@@ -99,7 +99,7 @@ def test_equals_its_definition(method, x, ranks):
         (50, {"kernel": "laplacian", "bandwidth": 2.0}),
         (50, {"kernel": "vovk", "ranks": True}),
         (50, {"kernel": "exponential", "ranks": True}),
-        (420, {"ranks": True}),
+        (401, {"ranks": True}),
     ],
 )
 @pytest.mark.parametrize("method", ["coco", "kcca"])
@@ -112,7 +112,7 @@ def test_kernel_options(method, n, options):
 
 @pytest.mark.parametrize("method", ["coco", "kcca"])
 def test_landmarks_approximate_the_kernel_and_say_so(method, monkeypatch):
-    frame, arguments = sample(1100), (["a", "b", "c"], "d", method)
+    frame, arguments = sample(1400), (["a", "b", "c"], "d", method)
     result = row(frame, *arguments, bandwidth=2.0, test=None)
     monkeypatch.setattr("polars_copula.core.components.EXACT_LEVELS", 2000)
     exact = row(frame, *arguments, bandwidth=2.0, test=None)

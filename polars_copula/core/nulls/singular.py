@@ -1,4 +1,4 @@
-"""Permutation nulls of the cross-moments' squared singular values: their sum, or the largest."""
+"""Permutations of the largest singular value of the cross-moments."""
 
 from functools import cached_property
 
@@ -11,20 +11,10 @@ from polars_copula.core.pairings.vectors import LeadingPair, smaller_gram
 _CHUNK_VALUES = 2**18
 
 
-class SumNull(PermutationNull):
-    """A limit on the draws keeps thousands of clearly dependent groups affordable."""
-
-    most_draws = 99_999
-
-    def affordable_draws(self, tests: int) -> int:
-        return min(super().affordable_draws(tests), self.most_draws)
-
-
-class LeadingNull(SumNull):
+class LeadingNull(PermutationNull):
     """The permutation distribution of the largest squared singular value."""
 
     pair: LeadingPair
-    most_draws = 19_999
 
     @cached_property
     def nanoseconds(self) -> float:

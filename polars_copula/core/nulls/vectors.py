@@ -4,16 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from polars_copula.core.arrays import Bools, Ints, equal_sets
+from polars_copula.core.arrays import Bools, Floats, Ints, equal_sets
 from polars_copula.core.nulls.asymptotic import Asymptotic
-from polars_copula.core.nulls.choice import fill_p_values, permute
-from polars_copula.core.nulls.singular import LeadingNull, SumNull
+from polars_copula.core.nulls.choice import fill_from_null, fill_permuted
+from polars_copula.core.nulls.crossed import Crossed
+from polars_copula.core.nulls.permutation import PermutationNull
+from polars_copula.core.nulls.singular import LeadingNull
 from polars_copula.core.outcome import Note, Outcome, Test
 from polars_copula.core.pairings.vectors import LeadingPair, VectorPair
 from polars_copula.core.settings import Settings
 from polars_copula.core.threads import run_all
 
 _FINE_LATTICE = 15_000
+# These limits keep thousands of clearly dependent groups affordable.
+_MOST_DRAWS, _MOST_LEADING_DRAWS = 99_999, 19_999
 
 
 def _is_fine(pair: VectorPair) -> Bools:
@@ -35,40 +39,43 @@ def fit_sum_of_squares(pair: VectorPair) -> Asymptotic:
     return replace(fit, is_trusted=fit.is_trusted & _is_fine(pair))
 
 
+def _fill_fitted(pair: VectorPair, settings: Settings, out: Outcome) -> tuple[Ints, Floats]:
+    """Write the p-values that need no draws; return the other groups, and bounds for all."""
+    fit, observed = fit_sum_of_squares(pair), pair.observed
+    tail, bounds = fit.p_values(observed), fit.bounds(observed)
+    if isinstance(pair, LeadingPair):
+        # The largest square is at most the sum of all, whose tail therefore bounds its own.
+        return np.arange(len(tail)), np.where(fit.is_trusted, tail, bounds)
+    out.p_value[:], is_open = tail, ~fit.is_trusted & (fit.deviation > 0)
+    if settings.test == "asymptotic":
+        out.test[:] = Test.ASYMPTOTIC
+        out.add_note(is_open, Note.ROUGH_ASYMPTOTIC)
+        return np.zeros(0, np.int64), bounds
+    out.test[fit.is_trusted] = Test.ASYMPTOTIC
+    is_table = (pair.x.levels.per_group == 2) & (pair.y.levels.per_group == 2)
+    tables = np.flatnonzero(is_open & is_table)
+    if len(tables):
+        crossed = Crossed.of(pair).take(tables)
+        fill_permuted(crossed, observed[tables], bounds[tables], tables, settings, out)
+    return np.flatnonzero(is_open & ~is_table), bounds
+
+
 def fill_vector_p_values(pair: VectorPair, settings: Settings, out: Outcome) -> None:
     """Write each group's p-value."""
-    is_leading = isinstance(pair, LeadingPair) and min(pair.x.rank, pair.y.rank) > 1
-    if not is_leading and isinstance(pair, LeadingPair):  # the largest value is the only one
-        pair = VectorPair(pair.x, pair.y)
-    observed, bounds = pair.observed, np.ones(len(out.n))
-    is_open = np.ones(len(out.n), bool)
+    if isinstance(pair, LeadingPair) and min(pair.x.rank, pair.y.rank) == 1:
+        pair = VectorPair(pair.x, pair.y)  # the largest singular value is the only one
+    is_leading = isinstance(pair, LeadingPair)
+    settings = replace(settings, most_draws=_MOST_LEADING_DRAWS if is_leading else _MOST_DRAWS)
+    out.test[:], observed = Test.PERMUTATION, pair.observed
+    groups, bounds = np.arange(len(observed)), np.ones(len(observed))
     if settings.test != "permutation":
-        fit = fit_sum_of_squares(pair)
-        tail, bounds = fit.p_values(observed), fit.bounds(observed)
-        if is_leading:
-            # The largest square is at most the sum of all, whose tail therefore bounds its own.
-            bounds = np.where(fit.is_trusted, tail, bounds)
-        else:
-            out.test[:], out.p_value[:] = Test.ASYMPTOTIC, tail
-            is_open = ~fit.is_trusted & (fit.deviation > 0)
-            if settings.test == "asymptotic":
-                out.add_note(is_open, Note.ROUGH_ASYMPTOTIC)
-                return
-            out.test[~fit.is_trusted] = Test.PERMUTATION
-        is_table = is_open & (pair.x.levels.per_group == 2) & (pair.y.levels.per_group == 2)
-        if is_table.any():  # the general choice has the exact test for these
-            tables, part = pair.take(np.flatnonzero(is_table)), out.take(is_table)
-            fill_p_values(VectorPair(tables.x, tables.y), settings, part)
-            out.put(is_table, part)
-            is_open &= ~is_table
-    if not is_open.any():
+        groups, bounds = _fill_fitted(pair, settings, out)
+    if len(groups) == 0:
         return
-    groups = np.flatnonzero(is_open)
 
     def run(members: Ints) -> None:
-        own = groups[members]
-        null = (LeadingNull if is_leading else SumNull)(pair.take(own[:1]), settings.seed)
-        permute(null, observed[own], bounds[own], own, settings, out)
+        own, kind = groups[members], LeadingNull if is_leading else PermutationNull
+        null = kind(pair.take(own[:1]), settings.seed)
+        fill_from_null(null, observed[own], bounds[own], own, settings, out)
 
-    keys = pair.x.fingerprints * np.uint64(3) + pair.y.fingerprints
-    run_all(run, equal_sets(keys[groups]), "permutations")
+    run_all(run, equal_sets(Crossed.of(pair).keys[groups]), "permutations")
