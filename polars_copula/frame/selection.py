@@ -67,7 +67,8 @@ def names_among(items: Iterable[str | pl.Expr]) -> list[str]:
 
 
 def _unknown_column(name: str, known: list[str], argument: str) -> Exception:
-    close = difflib.get_close_matches(name, known, n=1)
+    folded = {other.casefold(): other for other in known}
+    close = [folded[match] for match in difflib.get_close_matches(name.casefold(), folded, n=1)]
     merged = [other for other in known if name in map(str.strip, re.split("[;,|\t]", other))]
     if merged and merged[0].strip() != name:
         cure = f"the frame has a column {merged[0]!r}: read the file with the right separator="

@@ -11,6 +11,7 @@ _NUMBER = (
     r"(?i)^[(<>≤≥~']?\s*[-+−]?\s*[$€£¥]?\s*[-+−]?"
     r"(inf(inity)?|(\d[\d.,'_\s]*|[.,]\d+)(e[-+]?\d+)?)\s*[%$€£¥)-]?$"
 )
+_UNIT = r"^[-+]?[\d.,]*\d\s*([\p{L}°/²³]{1,6})$"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
     r"(?i)^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([T ].*)?|\d{4}-(0[1-9]|1[0-2])|\d{1,2}:\d\d(:\d\d.*)?"
@@ -24,7 +25,8 @@ def _describe(series: pl.Series, offsets: Ints) -> pl.DataFrame:
     """Return, for each group that has values, an example of each kind of trouble, or null."""
     value, rows = pl.col("value"), pl.col("len")
     text = value.str.strip_chars()
-    is_missing = text.str.contains(_MISSING)
+    is_missing, unit = text.str.contains(_MISSING), text.str.extract(_UNIT)
+    has_shared_unit = unit.is_not_null() & (unit.min() == unit.max()).over("group")
     counted = (
         pl.LazyFrame([group_numbers(offsets), series.alias("value")])
         .drop_nulls()
@@ -32,9 +34,9 @@ def _describe(series: pl.Series, offsets: Ints) -> pl.DataFrame:
         .len()
         .with_columns(
             text=text,
-            lower=text.str.to_lowercase(),
+            lower=text.str.normalize("NFKC").str.to_lowercase(),
             missing=is_missing,
-            number=text.str.contains(_NUMBER),
+            number=text.str.contains(_NUMBER) | has_shared_unit,
             date=text.str.contains(_DATE),
         )
     )
@@ -103,8 +105,9 @@ def _caution(name: str, row: dict[str, object]) -> str | None:
         )
     if row["cased"] is not None:
         return (
-            f"{name!r} has labels that differ only in case, such as {row['cased']!r}, and they "
-            "count as different: use .str.to_lowercase(), or cast it to pl.Categorical if they are"
+            f"{name!r} has labels that differ only in case or Unicode form, such as "
+            f"{row['cased']!r}, and they count as different: use .str.to_lowercase() and "
+            '.str.normalize("NFKC"), or cast it to pl.Categorical if they do differ'
         )
     if row["missing"] is not None:
         return (

@@ -68,9 +68,11 @@ def test_a_wrong_separator_is_named(separator):
         analyse(PENGUINS.write_csv(separator=separator))
 
 
-def test_spaces_in_the_header_are_shown():
+def test_spaces_and_capitals_in_the_header_are_shown():
     with pytest.raises(pl.exceptions.ColumnNotFoundError, match="did you mean ' sex'"):
         analyse(CSV.replace(",", ", "), x="species")
+    with pytest.raises(pl.exceptions.ColumnNotFoundError, match="did you mean 'BILL_LENGTH_MM'"):
+        analyse(CSV.upper())
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -81,8 +83,9 @@ def test_spaces_in_the_header_are_shown():
         (PENGUINS.write_csv(quote_style="always"), "'' counts as a label of 'sex'"),
         (CSV.replace(",male,", ",male ,", 9), "differ only in spaces, such as 'male '"),
         (CSV.replace(",male,", ",Male,", 9), "differ only in case"),
+        (CSV.replace(",male,", ",mâle,").replace("â", "a\u0302", 9), "or Unicode form"),
     ],
-    ids=["NA", "quoted", "spaces", "case"],
+    ids=["NA", "quoted", "spaces", "case", "accents"],
 )
 def test_untidy_labels_are_tested_with_a_caution(text, cause, method):
     result = analyse(text, x="island", method=method)
@@ -91,7 +94,8 @@ def test_untidy_labels_are_tested_with_a_caution(text, cause, method):
 
 
 @pytest.mark.parametrize(
-    "template", ["{}", " {} ", "${}", "{} €", "{}%", "({})", "-{}", "1,{}.50", "{}e-3", "<{}"]
+    "template",
+    ["{}", " {} ", "${}", "{} €", "{}%", "({})", "-{}", "1,{}.50", "{}e-3", "<{}", "{} kg", "{}mm"],
 )
 def test_ways_to_write_a_number(template):
     frame = PENGUINS.with_columns(text=pl.format(template, MASS // 1000))
@@ -104,6 +108,11 @@ def test_ways_to_write_a_number(template):
 def test_ways_to_write_a_date(form):
     frame = PENGUINS.with_columns(text=pl.datetime("year", 3, 4, MASS // 1000).dt.to_string(form))
     assert "dates or times as text" in row(copula.cdcov(frame, "text", MASS))["note"]
+
+
+def test_labels_may_start_with_a_digit():
+    ordinal = pl.col("year").replace_strict({2007: "1st", 2008: "2nd", 2009: "3rd"})
+    assert row(copula.cdcov(PENGUINS, ordinal, MASS))["note"] is None
 
 
 def test_identifiers_are_noted_and_a_cast_makes_them_labels():
