@@ -19,6 +19,10 @@ KEYS = {
 Fault = Callable[[pl.DataFrame, np.random.Generator], pl.Series | pl.Expr]
 
 
+def _labels(word, numbers):
+    return f"{word} " + pl.Series(numbers).cast(pl.String)
+
+
 def correlated(rng, rows, columns, correlation=0.8):
     """Return normal columns c0, c1, …, of which the first two are correlated."""
     values = rng.normal(size=(columns, rows))
@@ -33,7 +37,7 @@ def clean(rng, rows):
             "normal": rng.normal(size=rows),
             "amount": rng.lognormal(size=rows),
             "sparse": rng.lognormal(size=rows) * (rng.random(rows) < 0.05),
-            "label": np.char.add("label ", rng.integers(50, size=rows).astype(str)),
+            "label": _labels("label", rng.integers(50, size=rows)),
         }
     )
 
@@ -51,8 +55,8 @@ def awkward(rng, rows):
             "sparse": np.maximum(near - 1.645, 0),
             "rare": other > 2.3,
             "gappy": pl.Series(np.where(other > 1, np.nan, near + other), nan_to_null=True),
-            "band": np.char.add("band ", np.round(4 * near).astype(int).astype(str)),
-            "city": np.char.add("city ", rng.zipf(1.5, rows).clip(max=2000).astype(str)),
+            "band": _labels("band", np.round(4 * near).astype(int)),
+            "city": _labels("city", rng.zipf(1.5, rows).clip(max=2000)),
         }
     )
 
@@ -135,11 +139,11 @@ def _table(header, rows):
 
 def main(runs):
     _table(
-        [f"False alarms in {2 * runs} random halves", "Ungrouped", "Grouped"],
+        [f"False alarms in {4 * runs} random halves", "Ungrouped", "Grouped"],
         (
             [
                 f"{name}, by {key}",
-                *(false_alarms_on_halves(name, by, 2 * runs) for by in (None, key)),
+                *(false_alarms_on_halves(name, by, 4 * runs) for by in (None, key)),
             ]
             for name, key in KEYS.items()
         ),
@@ -167,4 +171,4 @@ def main(runs):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 100)
+    main(int(sys.argv[1]) if sys.argv[1:] else 50)

@@ -137,8 +137,7 @@ class ColumnChecks:
             parts.append(pl.DataFrame(part).with_columns(y=bool(is_batch)))
         both = pl.concat(parts).sort("segment")
         offsets = offsets_of(np.bincount(both["segment"])[tested])
-        sides_of_test = {"x": flatten([both["x"].alias(rows.x[0] or "")]), "y": [both["y"]]}
-        result = self.cmmd.compute(Groups(sides_of_test, offsets))
+        result = self.cmmd.compute(Groups({"x": flatten([both["x"]]), "y": [both["y"]]}, offsets))
         rows.coefficient[tested] = result["coefficient"].to_numpy()
         rows.p_value[tested] = result["p_value"].to_numpy()
         rows.notes[tested] = result["note"].to_list()

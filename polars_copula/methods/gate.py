@@ -48,7 +48,7 @@ def _section(title: str, lines: list[str], count: int) -> list[str]:
 def _message(report: pl.DataFrame, unchecked: list[tuple[str, str]]) -> str:
     drifted = report.filter("drifted")
     lines = _section(
-        f"the batch has drifted in {drifted.height:,} of {report.height:,} checks:",
+        "the batch has drifted:",
         [_finding(row) for row in drifted.head(_LISTED).iter_rows(named=True)],
         drifted.height,
     )

@@ -6,7 +6,7 @@ import polars as pl
 from polars_copula.core.arrays import Floats, Ints, offsets_of
 from polars_copula.core.drift import relations
 from polars_copula.core.drift.relations import LEAST_PAIR_ROWS, Scored, changed_pairs
-from polars_copula.core.drift.scores import all_scores
+from polars_copula.core.drift.scores import all_scores, shared_labels
 from polars_copula.core.threads import spread, thread_count
 from polars_copula.frame.drift.matching import Matched
 from polars_copula.frame.drift.report import Rows
@@ -39,13 +39,15 @@ def _compare(frame: pl.DataFrame, offsets: Ints, max_p: float, min_effect: float
     """Return the changed pairs of each segment. Labels come last among the columns."""
     ordered = [series for series in frame if not is_label(series.dtype)]
     ranks = as_matrix(doubled_ranks(ordered, offsets)) if ordered else np.empty((0, 0), np.uint32)
+    count = len(offsets) // 2
     labels = [
-        series.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
+        shared_labels(
+            series.rank("dense").fill_null(0).cast(pl.Int64).to_numpy() - 1, offsets[count]
+        )
         for series in frame.get_columns()[len(ordered) :]
     ]
     scores = all_scores(ranks, labels, offsets)
-    is_present = frame.select(pl.all().is_not_null()).to_numpy(order="c")
-    count = len(offsets) // 2
+    is_present = np.stack([*(ranks > 0), *(codes >= 0 for codes in labels)], axis=1)
 
     def run(segment: int) -> Floats:
         sides = [slice(*offsets[at : at + 2]) for at in (segment, count + segment)]

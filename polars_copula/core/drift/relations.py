@@ -84,15 +84,18 @@ def _compare(reference: Scored, batch: Scored, spreads: _Spreads, xs: slice, ys:
 
     change, mean = after / n - before / m, (before + after) / (m + n)
     squares, scale = (before_squares + after_squares) / (m + n), 1 / m + 1 / n
-    excess = (_PAIR_WEIGHTS * (change**2 - scale * (squares - mean**2))).sum(axis=(1, 3))
+    own_squares = before_squares / m**2 + after_squares / n**2
+    chance = own_squares - before**2 / m**3 - after**2 / n**3
+    excess = (_PAIR_WEIGHTS * (change**2 - chance)).sum(axis=(1, 3))
     coefficient = np.sqrt(excess[x, y].clip(0) / norms[x, y]) / 2
 
     # The scores of a tie move with its sampled size, which adds noise where columns are related.
     noise = spreads.lost[xs, :, None, None] * (mean**2).max(axis=1, keepdims=True)
     noise = noise + spreads.lost[ys] * (mean**2).max(axis=3, keepdims=True)
     reach = np.multiply.outer(spreads.reach[xs], spreads.reach[ys]) + np.abs(mean)
-    variance = scale * (squares + _TIE_NOISE * noise).clip(1e-12)
-    tails = _bennett(change, variance, reach.clip(1e-6) / np.minimum(m, n))
+    # A score that ties all but cancel in a large sample need not vanish in a small one.
+    variance = np.maximum(scale * squares, own_squares) + _TIE_NOISE * scale * (noise + scale)
+    tails = _bennett(change, variance, reach.clip(1) / np.minimum(m, n))
     p = (tails * (_PAIR_WEIGHTS.sum() / _PAIR_WEIGHTS)).min(axis=(1, 3))
     rows = m[x, 0, y, 0], n[x, 0, y, 0]
     return np.stack([x + xs.start, y + ys.start, *rows, coefficient.clip(0, 1), p[x, y]], axis=1)

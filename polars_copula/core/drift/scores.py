@@ -16,6 +16,7 @@ ORDERS = np.arange(1, 4)
 WEIGHTS = 1.0 / ORDERS**2
 _LABELS_SCORED = 2_000
 _LEAST_LABEL_ROWS = 5
+_BEYOND_CHANCE = 15.0  # minus the logarithm of a chance
 # These tell four labels apart in every way, and more labels in some.
 _CONTRASTS = np.array([[1, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]], np.float32)
 
@@ -30,6 +31,19 @@ def rank_scores(ranks: Indices, offsets: Ints) -> Scores:
     angles = (np.pi * ranks / (2 * sizes)).astype(np.float32)
     scores = np.cos(orders * angles) * np.sinc(orders * widths.astype(np.float32))
     return np.asarray(scores * (is_present * np.float32(np.sqrt(2))))
+
+
+def shared_labels(codes: Ints, reference_rows: int) -> Ints:
+    """Make missing (-1) the labels that one side lacks beyond chance.
+
+    A new or renamed label is a change of the column's values, not of its relation with each other.
+    """
+    sides = np.split(codes + 1, [reference_rows])
+    m, n = (np.bincount(side, minlength=codes.max() + 2) for side in sides)
+    ratio = len(sides[1]) / len(sides[0])
+    is_lacking = (n == 0) & (m * np.log1p(ratio) > _BEYOND_CHANCE)
+    is_lacking |= (m == 0) & (n * np.log1p(1 / ratio) > _BEYOND_CHANCE)
+    return np.where(is_lacking[codes + 1], -1, codes)
 
 
 def by_frequency(codes: Ints) -> Ints:
@@ -66,9 +80,11 @@ def fitted_table(codes: Ints, scores: Scores, column: int) -> Scores:
     explained[:, 3 * column : 3 * column + 3] = 0
     for row in table:
         norms = np.linalg.norm(explained, axis=0)
-        if norms.max() < 1e-3:
+        best = norms.argmax()
+        if norms[best] < 1e-3:
             break
-        direction = explained[:, norms.argmax()] / norms.max()
+        direction = explained[:, best] / norms[best]
+        explained[:, best - best % 3 :][:, :3] /= 4  # give other columns their turn
         explained -= np.outer(direction, direction @ explained)
         row[:fitted] = (direction * np.sqrt(len(rows)) / roots).clip(-2, 2)
     return table
@@ -81,7 +97,7 @@ def all_scores(ranks: Indices, labels: list[Ints], offsets: Ints) -> Scores:
         scores[:, column] = rank_scores(own, offsets).T
     numbered = dict(enumerate(map(by_frequency, labels), len(ranks)))
     for column, codes in numbered.items():
-        scores[:, column] = label_scores(contrast_table(codes.max() + 1), codes, offsets).T
+        scores[:, column] = label_scores(contrast_table(codes.max() + 2), codes, offsets).T
     # One after another, so that of two related label columns the second follows the first.
     for column, codes in numbered.items():
         if codes.max() >= _CONTRASTS.shape[1]:

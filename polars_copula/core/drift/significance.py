@@ -17,7 +17,8 @@ from polars_copula.core.settings import Settings
 
 _TAILS = np.array([0.001, 0.005, 0.02, 0.06, 0.2])[:, None]
 _REACHABLE_P = 0.01
-_DECISIVE_P = 1e-4  # even after the adjustment
+_DECISIVE_P, _HOPELESS_P = 1e-4, 0.25  # after the adjustment
+_CHEAP_ROWS = 10_000
 
 
 def p_values(cells: Tally, bins: Tally, settings: Settings, *, is_ordered: bool) -> Floats:
@@ -80,8 +81,12 @@ def _energy_p_values(
         within = x.self_similarity * (tally.batch - share * tally.pooled) ** 2
     observed = tally.sums(within) * (1 / m + 1 / n)
     fit = Asymptotic.fit(x.sums, y.sums, is_ranked=True)
-    p = np.where(fit.is_trusted, fit.p_values(observed), fit.bounds(observed))
-    is_open = ~fit.is_trusted & (p < 0.5) & (np.minimum(p, rival) * settings.tests > _DECISIVE_P)
+    fitted = fit.p_values(observed)
+    p = np.where(fit.is_trusted, fitted, fit.bounds(observed))
+    # Permutations are drawn only where they might change the verdict; elsewhere the bound stands.
+    is_hopeless = (p >= 0.5) | (m + n > _CHEAP_ROWS) & (fitted * settings.tests > _HOPELESS_P)
+    is_settled = np.minimum(p, rival) * settings.tests <= _DECISIVE_P
+    is_open = ~(fit.is_trusted | is_hopeless | is_settled)
     if len(groups := np.flatnonzero(is_open)):
         p[groups] = run_groups(*_as_rows(tally.take(groups), int(is_ordered)), settings).p_value
     return p

@@ -46,10 +46,12 @@ def missing_rows(series: pl.Series) -> pl.Series | None:
 
 def _fields(columns: Iterable[pl.Series], above: _Path = ()) -> Iterator[tuple[_Path, pl.Series]]:
     for series in columns:
-        if isinstance(series.dtype, pl.Struct):
-            yield from _fields(series.struct.unnest(), (*above, series.name))
+        # Methods of a Series read a name such as "^a.*$" as a pattern.
+        path, unnamed = (*above, series.name), series.alias("value")
+        if isinstance(series.dtype, pl.Struct) and series.dtype.fields:
+            yield from _fields(unnamed.struct.unnest(), path)
         else:
-            yield (*above, series.name), series
+            yield path, unnamed
 
 
 def _is_blank(series: pl.Series) -> bool:

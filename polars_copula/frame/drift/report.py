@@ -90,13 +90,14 @@ def assemble(
         )
     )
     segments, report = report["segment"], report.drop("segment")
-    return report if keys is None else pl.DataFrame([*(k.gather(segments) for k in keys), *report])
+    return report if keys is None else keys.gather(segments).hstack(report)
 
 
 def describe_check(row: Mapping[str, Any]) -> str:
     """Say in a few words what a row of a report is about."""
     columns = " and ".join(repr(row[side]) for side in "xy" if row[side] is not None)
-    text = f"{row['check']} of {columns}" if columns else str(row["check"])
+    check = "missing values" if row["check"] == "missing" else str(row["check"])
+    text = f"{check} of {columns}" if columns else check
     keys = {name: value for name, value in row.items() if name not in SCHEMA}
     if all(value is None for value in keys.values()):
         return text

@@ -58,7 +58,7 @@ class Segments:
             )
         keys = pl.concat(
             pl.DataFrame(
-                [key.cast(schema[key.name], strict=False) for key in table.keys]
+                {key.name: key.cast(schema[key.name], strict=False) for key in table.keys}
             ).to_struct(KEYS)
             for table in (reference, batch)
         )

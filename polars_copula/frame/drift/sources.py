@@ -7,7 +7,7 @@ import polars as pl
 from polars_copula.frame.dtypes import check_dtype
 from polars_copula.frame.query import resolve_keys
 from polars_copula.frame.results import Schema
-from polars_copula.frame.selection import ColumnsLike, Selection, column, expressions, listed
+from polars_copula.frame.selection import ColumnsLike, Selection, listed
 from polars_copula.frame.stacking import common_type
 
 
@@ -27,6 +27,14 @@ class Source:
     exprs: list[pl.Expr]
     names: list[str]
     keys: Selection | None
+
+    @classmethod
+    def of(cls, schema: Schema, items: list[str | pl.Expr], keys: Selection | None) -> "Source":
+        """Take the items that a frame with this schema can give."""
+        if own := [item for item in items if _outputs(schema, item)]:
+            selection = Selection.resolve(pl.LazyFrame(schema=schema), own, "cols")
+            return cls(selection.exprs, list(selection.schema), keys)
+        return cls([], [], keys)
 
     def select(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """Keep only what is needed, in a frame that `read` takes."""
@@ -67,50 +75,42 @@ class Sources:
             reference_keys = Selection.resolve(reference, group_by, "group_by, in the reference")
             key_schema = _key_schema(reference_keys.schema, keys.schema)
 
-        items = [pl.all()] if cols is None else listed(cols, "cols")
-        frames, named = (reference, batch), set[str]()
-        chosen: list[list[pl.Expr]] = [[], []]
-        schemas = [frame.collect_schema() for frame in frames]
-        for item, expr in zip(items, expressions(items, "cols"), strict=True):
-            found = [
-                _outputs(frame, schema, item) for frame, schema in zip(frames, schemas, strict=True)
-            ]
-            if all(outputs is None for outputs in found):
-                Selection.resolve(batch, item, "cols")  # raises, and suggests a name
-            is_named = _picks_by_name(item)
-            for exprs, outputs in zip(chosen, found, strict=True):
-                if is_named:
-                    for name, dtype in (outputs or {}).items():
+        schemas = dict(reference.collect_schema()), dict(batch.collect_schema())
+        items, named = list[str | pl.Expr](), set[str]()
+        for item in [pl.all()] if cols is None else listed(cols, "cols"):
+            is_named = _outputs({}, item) is None  # a selector finds nothing there; a name fails
+            for own in _expanded(item, *schemas):
+                found = [outputs for schema in schemas if (outputs := _outputs(schema, own))]
+                if not found:
+                    Selection.resolve(batch, own, "cols")  # raises, and suggests a name
+                for outputs in found * is_named:
+                    for name, dtype in outputs.items():
                         check_dtype(name, dtype)
                         named.add(name)
-                if outputs and not is_named and expr.meta.is_column_selection():
-                    exprs += [column(name) for name in outputs if name not in key_schema]
-                elif outputs:
-                    exprs.append(expr)
-        if not any(chosen) and not keys:
+                if is_named or not (isinstance(own, str) and own in key_schema):
+                    items.append(own)
+        if not items and not keys:
             raise ValueError("cols selects no columns; check its selector against the frames")
-        sources = [
-            Source(
-                exprs, list(Selection.resolve(frame, exprs, "cols").schema) if exprs else [], own
-            )
-            for frame, exprs, own in zip(frames, chosen, (reference_keys, keys), strict=True)
-        ]
-        return cls(sources[0], sources[1], key_schema, frozenset(named))
+        first, second = map(Source.of, schemas, (items, items), (reference_keys, keys))
+        return cls(first, second, key_schema, frozenset(named))
 
 
-def _picks_by_name(item: str | pl.Expr) -> bool:
-    """A name or `pl.col("a", "b")` fails on a frame without columns; a selector finds nothing."""
-    return _outputs(pl.LazyFrame(), pl.Schema(), item) is None
-
-
-def _outputs(frame: pl.LazyFrame, schema: pl.Schema, item: str | pl.Expr) -> Schema | None:
+def _outputs(schema: Schema, item: str | pl.Expr) -> Schema | None:
     """Return the columns that an item gives, or None if the frame lacks one that it needs."""
     if isinstance(item, str):
         return {item: schema[item]} if item in schema else None
     try:
-        return dict(frame.select(item).collect_schema())
+        return dict(pl.LazyFrame(schema=schema).select(item).collect_schema())
     except pl.exceptions.ColumnNotFoundError:
         return None
+
+
+def _expanded(item: str | pl.Expr, first: Schema, second: Schema) -> list[str | pl.Expr]:
+    """Turn a plain selection into the names that it picks from either frame."""
+    if isinstance(item, str) or not item.meta.is_column_selection():
+        return [item]
+    picks = _outputs({**first, **second}, item), _outputs({**second, **first}, item)
+    return [item] if picks[0] is None or picks[1] is None else list({**picks[0], **picks[1]})
 
 
 def _key_schema(reference: Schema, batch: Schema) -> Schema:
