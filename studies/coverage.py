@@ -13,7 +13,7 @@ import polars as pl
 
 import polars_copula as copula
 
-STRENGTHS = (0.0, 0.15, 0.3, 0.5, 0.7, 0.95)
+STRENGTHS = (0.0, 0.15, 0.3, 0.5, 0.7, 0.95, 0.99)
 _PAIRS = {"cdcov": copula.cdcov, "chsic": copula.chsic}
 _SAMPLES = {"ced": copula.ced, "cmmd": copula.cmmd}
 
@@ -76,7 +76,7 @@ class Setting:
         roots = large.run(frame, estimator="unbiased", block_size=None)["coefficient"].to_numpy()
         return float(np.sqrt(max(np.mean(roots * np.abs(roots)), 0)))
 
-    def coverage(self, replications: int, truth_rows: int = 200_000) -> tuple[float, float]:
+    def coverage(self, replications: int, truth_rows: int = 100_000) -> tuple[float, float]:
         """Return the share of intervals that hold the truth, and their mean width."""
         result = self.run(self.draw(replications, np.random.default_rng(2)), confidence=0.95)
         low, high = result["ci_low"].to_numpy(), result["ci_high"].to_numpy()
@@ -125,10 +125,12 @@ FAMILIES = {
     ],
     "linear": [
         *_linear(_ALL, (50, 50), 32),
-        *_linear(_ALL, (500, 500), 32),
-        *_linear(["cdcov", "ced"], (50, 50), 4),
+        *_linear(_ALL, (150, 150), 16),
+    ],
+    "linear-samples": [
         *_linear(["ced"], (40, 360), 32),
         *_linear(["ced"], (80, 120, 200), 32),
+        *_linear(["ced"], (40,) * 10, 64),
     ],
 }
 
@@ -161,7 +163,7 @@ def _print_jackknife() -> None:
             print(_describe(setting), f"{min(ratios):.3f} | {max(ratios):.3f} |", flush=True)
 
 
-def main(replications: str = "2000", *families: str) -> None:
+def main(replications: str = "1000", *families: str) -> None:
     """Print the tables of the chosen families, or of all."""
     for family in families or [*FAMILIES, "jackknife"]:
         if family == "jackknife":

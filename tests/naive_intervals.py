@@ -1,5 +1,7 @@
 """The influence of each row, by numerical differentiation of the n×n definitions."""
 
+import itertools
+
 import naive
 import numpy as np
 import polars as pl
@@ -85,3 +87,34 @@ def samples(frame, x, sample, kernel="distance", bandwidth=None, *, ranks=True):
     coefficient = naive.samples(matrix, labels, unbiased=True)[1]
     ratio = (value - coefficient * abs(coefficient) * norm) / sums(np.ones(n))[1]
     return _deviation(value, labels) / ((~same).sum() / 2), _deviation(ratio, labels)
+
+
+def blocks(frame, x, y, offsets, kernel, bandwidth):
+    """Return the standard error of the linear statistic; y is a list, or the sample column."""
+    n, spans = len(frame), [slice(*span) for span in itertools.pairwise(offsets)]
+
+    def values(weights):
+        a = _gram(frame, x, weights, kernel, bandwidth, ranks=True)
+        if isinstance(y, str):
+            return np.array([(a[at, at] * _contrasts(frame[y][at])).sum() for at in spans])
+        b = _gram(frame, y, weights, kernel, bandwidth, ranks=True)
+        return np.array(
+            [(naive.u_centred(a[at, at]) * naive.u_centred(b[at, at])).sum() for at in spans]
+        )
+
+    sizes, observed = np.diff(offsets), values(np.ones(n))
+    if isinstance(y, str):
+        weights = np.array([(_contrasts(frame[y][at]) < 0).sum() / 2 for at in spans])
+    else:
+        weights = sizes * (sizes - 3)
+    through_ranks = _derivatives(lambda moved: values(moved).sum(), np.zeros(n))
+    residuals = observed - observed.sum() * weights / weights.sum()
+    residuals += np.add.reduceat(through_ranks, offsets[:-1])
+    return np.sqrt(len(spans) * residuals.var(ddof=1)) / weights.sum()
+
+
+def _contrasts(labels):
+    """Return the weight of each pair of rows in the unbiased sample statistic."""
+    same = labels.to_numpy()[:, None] == labels.to_numpy()
+    sizes = same.sum(axis=1)
+    return np.where(same, (len(same) - sizes) / (sizes - 1), -1) * (1 - np.eye(len(same)))

@@ -51,7 +51,7 @@ def seen(monkeypatch):
 
     def recording(pair, *rest):
         of_value, of_ratio = variances.error_variances(pair, *rest)
-        record.update(pairing=type(pair).__name__, error=np.sqrt(of_ratio.first_order[0]))
+        record.update(pair=pair, error=np.sqrt(of_ratio.first_order[0]))
         return of_value, of_ratio
 
     monkeypatch.setattr(intervals, "error_variances", recording)
@@ -63,7 +63,7 @@ def check_definition(seen, x, y, kernel, pairing, *, ranks, samples=False):
     result = run(frame, x, y, kernel, ranks=ranks, samples=samples)
     definition = naive_intervals.samples if samples else naive_intervals.dependence
     expected = definition(frame, x, y, kernel, 0.6, ranks=ranks)
-    assert seen["pairing"] == pairing
+    assert type(seen["pair"]).__name__ == pairing
     assert (result["statistic_se"][0], seen["error"]) == pytest.approx(expected, rel=1e-6)
 
 
@@ -117,7 +117,8 @@ def test_samples_equal_their_definition(seen, x, y, kernel, pairing, ranks):
 def test_features_equal_the_definition(seen, monkeypatch, x, y, kernel, pairing, ranks):
     monkeypatch.setattr(preparation, "SMALL_GROUP", 0)
     monkeypatch.setattr(features, "_TABLE_VALUES", 30)  # a few features at a time
-    ranks, samples = ranks or kernel == "vovk", isinstance(y, str)
+    ranks = ranks or kernel in ("vovk", "exponential")  # these have features on ranks only
+    samples = isinstance(y, str)
     check_definition(seen, x, y, kernel, pairing, ranks=ranks, samples=samples)
 
 
@@ -128,6 +129,25 @@ def test_features_equal_the_dense_pass_over_several_chunks(monkeypatch, y, sampl
     monkeypatch.setattr(preparation, "SMALL_GROUP", 10**6)
     dense = run(frame, ["a", "d"], y, "gaussian", samples=samples)
     assert_frame_equal(fast, dense, rel_tol=1e-6)
+
+
+@pytest.mark.parametrize("y", [["c"], "half"])
+@pytest.mark.parametrize(
+    ("x", "kernel"), [(["tied"], "distance"), (["a", "tied_too"], "gaussian"), (["a"], "vovk")]
+)
+def test_small_blocks_equal_their_definition(seen, x, y, kernel):
+    frame, samples = (
+        make_frame(48).with_columns(half=pl.col("c") > pl.col("c").median()),
+        y == "half",
+    )
+    result = run(frame, x, y, kernel, samples=samples, estimator="linear", block_size=6)
+    pair = seen["pair"]
+    y_values = pair.y.levels.of_row if samples else pair.y.columns.raw[0]
+    dealt = pl.DataFrame(
+        dict(zip([*x, "c", "half"], [*pair.x.columns.raw, y_values, y_values], strict=True))
+    )
+    expected = naive_intervals.blocks(dealt, x, y, pair.offsets, kernel, 0.6)
+    assert result["statistic_se"][0] == pytest.approx(expected, rel=1e-9)
 
 
 CALLS = [

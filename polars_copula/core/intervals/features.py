@@ -93,7 +93,8 @@ def _sums_by_level(side: Features, other: Side, cells: Cells, mix: Floats) -> Fl
 
 def _by_level(table: Floats) -> Callable[[Indices], Floats]:
     """Return a look-up of the columns of a (features, levels) table."""
-    return partial(np.ascontiguousarray(table.T).take, axis=0)
+    rows = np.ascontiguousarray(table.T)
+    return lambda levels: rows.take(levels, axis=0)
 
 
 def mixed_sums(side: Features, other: Side, cells: Cells) -> tuple[RowSums, RowSums]:

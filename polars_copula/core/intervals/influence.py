@@ -11,7 +11,7 @@ from polars_copula.core.arrays import Floats, Indices, Ints, per_row
 from polars_copula.core.estimates import Estimate
 from polars_copula.core.forms.side import Side
 from polars_copula.core.intervals.cells import Cells, PairSums, compares_samples, ranked_columns
-from polars_copula.core.intervals.row_sums import pair_row_sums
+from polars_copula.core.intervals.row_sums import pair_row_sums, u_centred_gradients
 from polars_copula.core.intervals.signs import signed_sums
 from polars_copula.core.intervals.slopes import self_gradients
 from polars_copula.core.pairings.pair import Pair
@@ -47,14 +47,19 @@ def _dependence_terms(pair: Pair, sums: PairSums, cells: Cells, total: Estimate)
     return [(direct, gradients), (ratio_direct, ratio_gradients)]
 
 
-def _sample_terms(pair: Pair, sums: PairSums, cells: Cells, total: Estimate) -> list[_Terms]:
-    (products, gradient), totals = sums.crossed[0], sums.alone[0].gradients
+def _sample_terms(
+    pair: Pair, sums: PairSums, cells: Cells, total: Estimate, *, unbiased: bool = False
+) -> list[_Terms]:
+    (products, crossed), totals = sums.crossed[0], sums.alone[0].gradients
     n, size = per_row(pair.sizes, cells.bounds), pair.y.levels.counts.take(cells.y)
+    to_self = self_gradients(pair.x).take(cells.x, axis=1)
+    to_others = (1 - size / n) * totals - size * crossed
+    direct, gradient, none = 2 * n * products, 2 * n * crossed, sums.crossed[1].gradients
+    if unbiased:
+        gradient = 2 * ((n - size) / (size - 1) * (totals - to_others - to_self) - to_others)
     # The norm is the sum of k(u, u) - k(u, v) over the pairs of rows from different samples.
     norm_direct = (n - size) * pair.x.diagonal.take(cells.x) + 2 * size * products
-    to_others = (1 - size / n) * totals - size * gradient
-    norm_gradient = 2 * ((n - size) * self_gradients(pair.x).take(cells.x, axis=1) - to_others)
-    direct, gradient, none = 2 * n * products, 2 * n * gradient, sums.crossed[1].gradients
+    norm_gradient = 2 * ((n - size) * to_self - to_others)
     ratio = _per_cell(share(total.value, total.x_norm), cells)
     return [
         (direct, [gradient, none]),
@@ -85,13 +90,28 @@ def _through_ranks(
     return out * _per_cell(side.geometry.stretch[: len(n)] / (2 * n), cells)
 
 
-def influences(pair: Pair, cells: Cells, total: Estimate, n: Ints) -> Influence:
-    """Return the influence of a row of each cell, given each test's U-statistic and its rows."""
-    sums = pair_row_sums(pair, cells)
-    find_terms = _sample_terms if compares_samples(pair) else _dependence_terms
-    terms = find_terms(pair, sums, cells, total)
+def _rank_influences(pair: Pair, cells: Cells, n: Ints, terms: list[_Terms]) -> Floats:
     x_part, y_part = (
         _through_ranks(side, levels, cells, n, [gradients[which] for _, gradients in terms])
         for which, (side, levels) in enumerate([(pair.x, cells.x), (pair.y, cells.y)])
     )
-    return Influence(np.stack([direct for direct, _ in terms]), x_part + y_part)
+    return x_part + y_part
+
+
+def influences(pair: Pair, cells: Cells, total: Estimate, n: Ints) -> Influence:
+    """Return the influence of a row of each cell, given each test's U-statistic and its rows."""
+    find_terms = _sample_terms if compares_samples(pair) else _dependence_terms
+    terms = find_terms(pair, pair_row_sums(pair, cells), cells, total)
+    direct = np.stack([direct for direct, _ in terms])
+    return Influence(direct, _rank_influences(pair, cells, n, terms))
+
+
+def unbiased_rank_influences(pair: Pair, cells: Cells, total: Estimate, n: Ints) -> Floats:
+    """Return `Influence.through_ranks` without its bias, which matters in small blocks."""
+    if not (ranked_columns(pair.x) or ranked_columns(pair.y)):
+        return np.zeros((2, len(cells.x)))
+    if compares_samples(pair):
+        terms = _sample_terms(pair, pair_row_sums(pair, cells), cells, total, unbiased=True)
+    else:
+        terms = _dependence_terms(pair, u_centred_gradients(pair, cells), cells, total)
+    return _rank_influences(pair, cells, n, terms)

@@ -7,7 +7,12 @@ import numpy as np
 from polars_copula.core.arrays import Floats, Ints, group_sums, per_row, sizes_of
 from polars_copula.core.estimates import Estimate, u_squares
 from polars_copula.core.intervals.cells import Cells, compares_samples
-from polars_copula.core.intervals.influence import Influence, influences, share
+from polars_copula.core.intervals.influence import (
+    Influence,
+    influences,
+    share,
+    unbiased_rank_influences,
+)
 from polars_copula.core.pairings.pair import Pair
 
 _MANY_BLOCKS = 30
@@ -17,7 +22,7 @@ class Variance(NamedTuple):
     """What is known of the error of a ratio."""
 
     first_order: Floats
-    """The part that vanishes when there is no effect."""
+    """The variance that the data show, which is unreliable when the effect is weak."""
     second_order: Floats
     """The variance when there is no effect."""
     freedom: Floats
@@ -83,6 +88,26 @@ def _over_blocks(
     return np.asarray((residuals**2).sum(axis=1, keepdims=True) * blocks / (blocks - 1))
 
 
+def _of_blocks(
+    pair: Pair, cells: Cells, parts: Estimate, total: Estimate, n: Ints
+) -> tuple[Floats, Floats]:
+    """Return a linear-time test's variances, as `_over_rows` does."""
+    blocks = len(pair.sizes)
+    if blocks == 1 or np.isnan(total.value).any():
+        return _over_rows(pair, cells, influences(pair, cells, total, n))
+    if blocks >= min(_MANY_BLOCKS, pair.sizes.min()):  # influences need large blocks
+        through_ranks = unbiased_rank_influences(pair, cells, total, n)
+        return _over_blocks(pair, cells, parts, total, through_ranks), np.array([blocks - 1.0])
+    influence = influences(pair, cells, total, n)
+    within, freedom = _over_rows(pair, cells, influence)
+    if not compares_samples(pair) or pair.y.levels.per_group.max() == 2:
+        return within, freedom
+    # Which of many samples meet in a block is left to chance, and only the spread shows that.
+    both = np.maximum(within, _over_blocks(pair, cells, parts, total, influence.through_ranks))
+    between = share(both[1] - within[1], both[1])
+    return both, 1 / ((1 - between) ** 2 / freedom + between**2 / (blocks - 1))
+
+
 def error_variances(
     pair: Pair, parts: Estimate, total: Estimate, n: Ints
 ) -> tuple[Floats, Variance]:
@@ -90,18 +115,12 @@ def error_variances(
 
     `parts` is the U-statistic of each group or block, and `total` that of each test.
     """
-    cells, null, blocks = Cells.find(pair), _null_variance(pair, parts), len(pair.sizes)
-    influence, is_blocks = influences(pair, cells, total, n), pair.x.geometry.is_blocks
-    null = null.sum(keepdims=True) if is_blocks else null
-    is_undefined = np.isnan(total.value)  # a sample of one row, which shows no spread
-    # Influences need large blocks, and a spread needs many.
-    if is_blocks and blocks >= min(_MANY_BLOCKS, pair.sizes.min()) and not is_undefined.any():
-        of_value, of_ratio = _over_blocks(pair, cells, parts, total, influence.through_ranks)
-        of_ratio, freedom = np.maximum(of_ratio - null, 0), np.array([blocks - 1.0])
+    cells, null, norm = Cells.find(pair), _null_variance(pair, parts), total.norm
+    if pair.x.geometry.is_blocks:
+        null = null.sum(keepdims=True)
+        (of_value, of_ratio), freedom = _of_blocks(pair, cells, parts, total, n)
     else:
-        (of_value, of_ratio), freedom = _over_rows(pair, cells, influence)
-    norm = total.norm
-    ratio = Variance(
-        of_ratio / norm / norm, null / norm / norm, freedom, _contrary_row(pair, total)
-    )
-    return of_value + is_undefined * null, ratio
+        (of_value, of_ratio), freedom = _over_rows(pair, cells, influences(pair, cells, total, n))
+    of_value += np.isnan(total.value) * null  # a sample of one row shows no spread of its own
+    contrary_row = _contrary_row(pair, total)
+    return of_value, Variance(of_ratio / norm / norm, null / norm / norm, freedom, contrary_row)
