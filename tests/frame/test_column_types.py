@@ -137,7 +137,7 @@ def test_a_name_is_never_a_pattern(name, kind):
     assert copula.transform(odd).equals(copula.transform(plain).rename({kind: name}))
 
 
-@pytest.mark.parametrize("name", [name for name in ODD_NAMES if name])
+@pytest.mark.parametrize("name", ODD_NAMES)
 def test_group_keys_keep_odd_names(name):
     odd = FRAME.rename({"arm": name})
     expected = copula.cdcov(FRAME, "a", "b", group_by="arm").rename({"arm": name})

@@ -68,6 +68,14 @@ def test_blocks_find_dependence(method, test):
     assert result["p_value"] <= 0.001
 
 
+@pytest.mark.parametrize("kernel", ["gaussian", "exponential", "vovk"])
+@pytest.mark.parametrize("test", ["auto", "asymptotic"])
+def test_blocks_of_equal_rows_add_nothing(kernel, test):
+    frame = noise(130).with_columns(odd=pl.int_range(130) == 7)
+    options = {"estimator": "linear", "block_size": 20, "kernel": kernel, "test": test}
+    assert row(copula.chsic(frame, "odd", "a", **options))["p_value"] == 1
+
+
 @methods
 def test_auto_is_linear_only_for_long_quadratic_jobs(method):
     def estimators(x, y):

@@ -11,6 +11,9 @@ from polars_copula.core.forms import side
 from polars_copula.core.forms.side import Side
 from polars_copula.core.threads import TASK_NANOSECONDS, run_all
 
+# The sketch is a stored matrix, multiplied in one step that Ctrl-C cannot stop.
+_LARGEST_SKETCH = 2600
+
 
 class Dense(Side):
     """The fallback for every side that has no faster form."""
@@ -24,7 +27,9 @@ class Dense(Side):
         mean = self.level_sums(means) / n
         squares = raw_squares - 2 * n * self.level_sums(means * means) + (n * mean) ** 2
         diagonal = self.self_similarity - 2 * means + per_row(mean, bounds)
-        self._centring = diagonal, np.maximum(squares, 0)
+        # A block of equal rows centres to 0; rounding left there would pass for a matrix.
+        varies = self.levels.per_group > 1
+        self._centring = diagonal * per_row(varies, bounds), np.maximum(squares, 0) * varies
 
     def _centred(self) -> tuple[Floats, Floats]:
         if self._centring is None:
@@ -80,7 +85,8 @@ class Dense(Side):
         bounds, out = self.levels.bounds, np.empty((len(self.sizes), 3))
         least = 96 if self.geometry.is_blocks else 256  # blocks of one test average their errors
         # The matrix product stays within the O(n²) of the other passes.
-        wanted = np.maximum(least, 1.2 * self.levels.per_group ** (2 / 3)).astype(np.int64)
+        wanted = np.clip(1.2 * self.levels.per_group ** (2 / 3), least, _LARGEST_SKETCH)
+        wanted = wanted.astype(np.int64)
         arguments = self.cloud, self.levels.counts, self.shifts, self.diagonal
         costs = 0.05 * np.minimum(wanted, self.levels.per_group) ** 3
         changes = np.concatenate([[0], wanted[1:] != wanted[:-1]])
