@@ -49,13 +49,14 @@ def p_values(method: str, kind: str, n: int, shuffles: int, seed: int = 0) -> np
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--methods", nargs="+", default=["t-test", *WIDTHS])
+    parser.add_argument("--columns", nargs="+", choices=COLUMNS, default=list(COLUMNS))
     parser.add_argument("--data-sets", type=int, default=5)
     parser.add_argument("--shuffles", type=int, default=10_000)
     options = parser.parse_args()
     print(f"Share rejected ÷ α at α = {LEVELS}, of {options.data_sets * options.shuffles:,} tests")
     print(f"\n| columns | n | {' | '.join(options.methods)} |")
     print("| --- " * (2 + len(options.methods)) + "|")
-    for kind in COLUMNS:
+    for kind in options.columns:
         for n in SIZES:
             cells = []
             for method in options.methods:
