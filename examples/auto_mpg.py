@@ -13,8 +13,9 @@ folder = Path(sys.argv[1] if len(sys.argv) > 1 else "build")
 cars = pl.read_csv(Path(__file__).parent.parent / "data" / "auto_mpg.csv").drop_nulls()
 
 fit = cars.copula.single_index(FEATURES, "mpg")
-n, coefficient, p_value = fit.select("n", "coefficient", "fit_p_value").row(0)
+n, coefficient, p_value, note = fit.select("n", "coefficient", "fit_p_value", "note").row(0)
 print(f"{n} cars: coefficient {coefficient:.2f}, held-out p-value {p_value:.1e}")
+print(f"Note: {note}")
 
 # A weight times its predictor's standard deviation can be compared with the others.
 deviations = pl.Series(cars.select(FEATURES).std().row(0))

@@ -93,10 +93,10 @@ def _least_squares(frame):
 
 
 def angle_table():
-    """Mean angle to β in degrees ± its standard error; 200 rows, 10 predictors, 400 samples."""
+    """Mean angle to β in degrees ± its standard error; 200 rows, 10 predictors, 200 samples."""
     yield "y", "Least squares", "`ranks=False`", "`ranks=True`"
     for name, model in MODELS.items():
-        frame = simulate(model, 200, 10, 400)
+        frame = simulate(model, 200, 10, 200)
         ours = (matrix(fit(frame, ranks=ranks), "estimate") for ranks in (False, True))
         errors = map(angles, (_least_squares(frame), *ours))
         yield name, *(f"{own.mean():.1f} ± {own.std() / len(own) ** 0.5:.1f}" for own in errors)
@@ -107,27 +107,27 @@ def _coverage_cell(fits, weights=(1, 1, 1)):
 
 
 def coverage_table():
-    """Coverage of 95% intervals (share of fits that give them); 400 samples."""
+    """Coverage of 95% intervals (share of fits that give them); 200 samples."""
     yield "y", "400 × 5", "400 × 5, `ranks=False`", "200 × 10", "60 × 5"
     settings = (400, 5, True), (400, 5, False), (200, 10, True), (60, 5, True)
     for name, model in MODELS.items():
-        fits = (fit(simulate(model, n, p, 400), ranks=ranks) for n, p, ranks in settings)
+        fits = (fit(simulate(model, n, p, 200), ranks=ranks) for n, p, ranks in settings)
         yield name, *map(_coverage_cell, fits)
 
 
 def level_table():
-    """Share of fits on pure noise with `fit_p_value` ≤ 0.05; 1,000 samples."""
+    """Share of fits on pure noise with `fit_p_value` ≤ 0.05; 500 samples."""
     yield "Predictors", "y", "40 × 3", "200 × 5"
     for predictors, noise in ("normal", "normal"), ("binary", "five levels"), ("t₅", "labels"):
-        rates = (rejection_rate(noise, n, p, 1000, predictors) for n, p in ((40, 3), (200, 5)))
+        rates = (rejection_rate(noise, n, p, 500, predictors) for n, p in ((40, 3), (200, 5)))
         yield predictors, noise, *(f"{rate:.1%}" for rate in rates)
 
 
 def rival_table():
-    """Share of fits with intervals where y has two equal indices; 5 predictors, 200 samples."""
+    """Share of fits with intervals where y has two equal indices; 5 predictors, 100 samples."""
     yield "y", "400 rows", "2,000 rows"
     for model in TWO_INDICES:
-        yield model, *(f"{share_with_intervals(model, rows, 200):.1%}" for rows in (400, 2000))
+        yield model, *(f"{share_with_intervals(model, rows, 100):.1%}" for rows in (400, 2000))
 
 
 def predictor_table():
@@ -138,7 +138,7 @@ def predictor_table():
         cells = []
         for name in models:
             large = fit(simulate(MODELS[name], 200_000, 5, 1, predictors, weights))
-            small = fit(simulate(MODELS[name], 400, 5, 200, predictors, weights))
+            small = fit(simulate(MODELS[name], 400, 5, 100, predictors, weights))
             bias = angles(matrix(large, "estimate"), weights)[0]
             cells += [f"{bias:.1f}°", _coverage_cell(small, weights)]
         yield predictors, *cells

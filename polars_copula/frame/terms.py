@@ -49,8 +49,10 @@ def term_names(frame: pl.LazyFrame, predictors: Selection) -> list[str]:
 
 def _fields(expr: pl.Expr, dtype: pl.DataType) -> Iterator[tuple[str, pl.Expr, pl.DataType]]:
     assert isinstance(dtype, pl.Struct)
+    # Renamed first, as Polars reads some field names as patterns.
+    renamed = expr.struct.rename_fields([str(position) for position in range(len(dtype.fields))])
     for position, (name, inner) in enumerate(pl.Schema(dtype.to_schema()).items()):
-        yield name, expr.struct[position], inner
+        yield name, renamed.struct.field(str(position)), inner
 
 
 def _leaves(name: str, expr: pl.Expr, dtype: pl.DataType) -> dict[str, tuple[pl.Expr, pl.DataType]]:
