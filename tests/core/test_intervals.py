@@ -250,6 +250,14 @@ def test_degenerate_data_give_finite_limits(kernel, estimator, ranks):
             assert (np.isfinite(error) & (low >= 0) & (low <= high) & (high <= 1)).all(), (x, y)
 
 
+@pytest.mark.parametrize("bandwidth", [1e-9, 1e99])
+def test_a_kernel_that_rounding_has_flattened_has_the_widest_interval(bandwidth):
+    result = copula.cmmd(
+        make_frame(60), "a", sample="two", bandwidth=bandwidth, confidence=0.95, test=None
+    )
+    assert result.select("ci_low", "ci_high").row(0) == (0, 1)
+
+
 def test_an_undefined_coefficient_has_the_widest_interval():
     row = run(DEGENERATE, "row", "lonely", samples=True).row(0, named=True)
     assert (row["coefficient"], row["ci_low"], row["ci_high"]) == (None, 0, 1)

@@ -17,6 +17,7 @@ def ratio_limits(unbiased: Floats, effect: Floats, variance: Variance, confidenc
     low limit allows for one more of them.
     """
     first, second, freedom, contrary_row = variance
+    second = np.where(second > 0, second, np.nan)  # else the pairs of rows tell nothing
     quantile = -stdtrit(freedom, (1 - confidence) / 2)
     growth, floored = share(first, effect), np.maximum(unbiased, 0)
     lean = quantile**2 * growth / 2
