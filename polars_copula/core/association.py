@@ -29,7 +29,7 @@ _MANY_LABELS = (
     f"{_MOST_LABEL_VALUES:,}): merge the rare ones, or use cdcov"
 )
 _SATURATED = (
-    "x and y have as many dimensions as there are rows, so the correlation is 1 for any data: "
+    "x and y have no fewer dimensions than rows, so the correlation is 1 for any data: "
     'use fewer columns, or method="rv"'
 )
 _APPROXIMATE = (
