@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import polars as pl
+from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
 
@@ -23,7 +24,7 @@ def coordinates(frame, names, *, ranks=True):
 
 def gram(frame, names, kernel="distance", bandwidth=None, *, ranks=True, scale=0.7):
     points, d = coordinates(frame, names, ranks=ranks), len(names)
-    distances = np.sqrt(((points[:, None] - points[None]) ** 2).sum(axis=2))
+    distances = cdist(points, points)
     if bandwidth is None:
         upper = distances[np.triu_indices(len(points), 1)]
         bandwidth = scale * np.sqrt(d / 6) if ranks else np.median(upper[upper > 0])

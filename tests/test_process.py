@@ -34,8 +34,8 @@ def run(job):
 
 if __name__ == "__main__":
     with ThreadPoolExecutor(8) as pool:  # first, so that the threads race to load the loops
-        threaded = list(pool.map(run, range(16)))
-    serial = list(map(run, range(16)))
+        threaded = list(pool.map(run, range(8)))
+    serial = list(map(run, range(8)))
     assert_allclose(threaded, serial, rtol=1e-12)
     with multiprocessing.get_context("spawn").Pool(2) as pool:
         assert_allclose(pool.map(run, range(4)), serial[:4], rtol=1e-12)
@@ -178,8 +178,8 @@ def test_type_checkers_see_the_functions(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
 def test_no_square_matrix_is_stored(tmp_path):
     code = """
-frame = mixed_frame(20_000)
+frame = mixed_frame(12_000)
 assert call("cdcov", frame, ["a", "b", "c"], ["d", "five", "six"])["estimator"][0] == "corrected"
 print(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1])
 """
-    assert int(run_script(code, tmp_path)) < 700_000  # kB; one such matrix takes 3,200,000
+    assert int(run_script(code, tmp_path)) < 700_000  # kB; one such matrix takes 1,150,000

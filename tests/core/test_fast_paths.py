@@ -1,5 +1,6 @@
 """Every form and pairing equals the n×n definition."""
 
+import functools
 import itertools
 
 import naive
@@ -82,8 +83,9 @@ def every_product(frame, x, y, kernel):
 @pytest.mark.parametrize(("kernel", "ranks"), KERNELS_AND_RANKS)
 def test_independence_statistics(kernel, ranks, n):
     frame, (method, options) = mixed_frame(n), method_and_options(kernel)
+    gram = functools.cache(lambda *names: naive.gram(frame, names, kernel, ranks=ranks))
     for x, y in PAIRS:
-        grams = [naive.gram(frame, names, kernel, ranks=ranks) for names in (x, y)]
+        grams = gram(*x), gram(*y)
         biased, unbiased = naive.dependence(*grams), naive.dependence(*grams, unbiased=True)
         corrected = biased[0], max(unbiased[1], 0)
         for estimator, expected in (

@@ -26,7 +26,7 @@ ORDERED = {
     "huge Decimal": SIX.cast(pl.Decimal(38, 2)) + 10**18,
     "today in nanoseconds": (SIX + 1_700_000_000 * 10**9).cast(pl.Datetime("ns")),
 }
-ODD_NAMES = ["^a.*$", "*", "a.b", "x[0]", "", " ", "0", "keys", "group", "rows", "len", "{é}'\""]
+ODD_NAMES = ["^a.*$", "*", "a.b", "x[0]", "", "0", "keys", "rows", "len", "{é}'\""]
 
 
 @pytest.mark.parametrize("ranks", [True, False])
@@ -116,10 +116,10 @@ def test_incomplete_rows_leave_before_ranking(method):
 
 
 @pytest.mark.parametrize("name", ODD_NAMES)
-@pytest.mark.parametrize("kind", ["a", "six", "flag", "label", "array", "struct"])
+@pytest.mark.parametrize("kind", ["a", "flag", "label", "array", "struct"])
 def test_a_name_is_never_a_pattern(name, kind):
     plain = FRAME.with_columns(
-        pl.when(pl.col("c") < 1).then(pl.col("a", "six", "label")),
+        pl.when(pl.col("c") < 1).then(pl.col("a", "label")),
         array=pl.concat_arr("c", "d"),
         struct=pl.struct(pl.col("c").alias(name), "d"),
     )

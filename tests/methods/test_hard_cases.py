@@ -96,7 +96,7 @@ def test_constant_samples(method):
 def test_sums_do_not_overflow(n):
     x, y = np.arange(n, dtype=np.int32), np.random.default_rng(n).permutation(n).astype(np.int32)
     assert cdcov(x, y, estimator="unbiased")["coefficient"] ** 2 < 10 / n
-    assert cdcov(x, x, estimator="unbiased")["coefficient"] == pytest.approx(1, abs=1e-9)
+    assert cdcov(x, x, estimator="unbiased", test=None)["coefficient"] == pytest.approx(1, abs=1e-9)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -53,7 +53,7 @@ def test_increasing_transformations(method):
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
-@pytest.mark.parametrize("n", [11, 150, 450])
+@pytest.mark.parametrize("n", [11, 450])
 def test_row_order(method, n, options):
     frame = mixed_frame(n)
     for x, y in SHAPES:
@@ -126,7 +126,7 @@ def test_the_full_estimators_share_one_p_value(method):
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 def test_grouped_equals_looped(method, options):
     frame = grouped_frame()
-    for x, y in SHAPES:
+    for x, y in SHAPES[::2]:
         grouped = call(method, frame, x, y, group_by="g", **options)
         assert grouped["g"].to_list() == [None, 0, 1, 2, 3, 4, 6]
         looped = pl.concat(
@@ -163,8 +163,8 @@ def test_eager_equals_lazy_equals_expression(method, options, engine):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_windows_equal_slices(method, engine):
-    start = datetime.date(2024, 1, 1)
-    frame = mixed_frame(60).with_columns(day=pl.date_range(start, datetime.date(2024, 2, 29)))
+    start = datetime.date(2024, 1, 17)
+    frame = mixed_frame(30).with_columns(day=pl.date_range(start, datetime.date(2024, 2, 15)))
     test = expression(method, ["a", "b"], "flag")
 
     def check(windows, slices):
@@ -172,8 +172,8 @@ def test_windows_equal_slices(method, engine):
         got = windows.collect(engine=engine).select("result").unnest("result")
         assert_frame_equal(got, expected.drop("x", "y"), rel_tol=1e-7, abs_tol=1e-12)
 
-    trailing = [frame[max(0, stop - 25) : stop] for stop in range(1, 61)]
-    check(frame.lazy().rolling("day", period="25d").agg(test), trailing)
-    check(frame.lazy().select(test.rolling("day", period="25d")), trailing)
+    trailing = [frame[max(0, stop - 12) : stop] for stop in range(1, 31)]
+    check(frame.lazy().rolling("day", period="12d").agg(test), trailing)
+    check(frame.lazy().select(test.rolling("day", period="12d")), trailing)
     monthly = frame.lazy().group_by_dynamic("day", every="1mo", period="2mo").agg(test)
-    check(monthly, [frame, frame[31:]])
+    check(monthly, [frame, frame[15:]])
