@@ -103,6 +103,8 @@ def angle_table():
 
 
 def _coverage_cell(fits, weights=(1, 1, 1)):
+    if fits["std_error"].null_count() == fits.height:
+        return "no intervals"
     return "{:.1%} ({:.0%})".format(*coverage(fits, weights))
 
 

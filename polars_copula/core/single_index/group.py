@@ -74,10 +74,10 @@ def fit_group(
         best = found = Peaks(np.ones((1, 1)), np.array([True]))
         held_out = whitened.values[0]
     else:
-        half = objective.rows // 2
-        trained = search(objective.head(half), rng)
+        half, coarse = objective.rows // 2, objective.coarse()
+        trained = search(coarse.head(half), rng)
         held_out = _along(trained.directions[0], whitened.values[:, half:])
-        found = search(objective, rng, trained)
+        found = search(coarse, rng, trained)
         best = climb(objective.evaluate, found.directions[:1], FINE)
 
     weights = whitened.root @ best.directions[0]

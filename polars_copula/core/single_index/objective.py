@@ -11,6 +11,10 @@ from polars_copula.core.single_index.bumps import Features, Grid
 from polars_copula.core.threads import spread
 
 _BATCH_VALUES = 2**21
+_COARSE_ROWS = 1000
+_COARSE_WIDTH = 128
+_COARSE_LOSS = 0.005
+_COARSE_SEEN = 0.8
 
 
 class Objective:
@@ -32,6 +36,22 @@ class Objective:
         """Return the objective on the first rows."""
         values, starts, width = self.features
         return Objective(self.predictors[:, :rows], Features(values[:rows], starts[:rows], width))
+
+    def coarse(self) -> "Objective":
+        """Return a cheaper objective to search on, with the leading components of the features."""
+        values, _, width = self.features
+        if self.rows < _COARSE_ROWS or width > _COARSE_WIDTH:
+            return self
+        sample = self.matrix[:_COARSE_ROWS].toarray()
+        variances, axes = np.linalg.eigh(np.cov(sample.T))
+        axes = axes[:, np.cumsum(variances) > _COARSE_LOSS * variances.sum()]
+        # The first rows can miss the rare values of a response that is nearly constant.
+        total = np.vdot(values, values) / self.rows - self.feature_means @ self.feature_means
+        if not 0 < axes.shape[1] < values.shape[1] or variances.sum() < _COARSE_SEEN * total:
+            return self
+        leading = np.ascontiguousarray(self.matrix @ axes)
+        starts = np.zeros(self.rows, np.uint32)
+        return Objective(self.predictors, Features(leading, starts, axes.shape[1]))
 
     def batches(self, count: int, limit: int = _BATCH_VALUES) -> list[slice]:
         """Cut `count` tables into batches that each touch about `limit` values."""

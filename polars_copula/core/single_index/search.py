@@ -18,6 +18,7 @@ ROUGH, CONVERGED, FINE = 1e-2, 1e-3, 1e-6
 _SKETCHED_FEATURES = 8
 _LEAST_PILOT_ROWS, _MOST_PILOT_ROWS = 500, 30_000
 _PILOT_PEAKS = 3
+_PROMISING_SHARE = 0.25
 _LONGEST_STEP = 0.7
 _SAME_PEAK = 0.99  # a cosine: 8°
 _ROUNDING = 1e-8
@@ -100,22 +101,24 @@ def climb(evaluate: Evaluate, starts: Floats, tolerance: float, label: str | Non
         directions[moved], slopes[moved] = there[rises], new_slope[rises]
         heights[moved] = height[rises]
     order = np.flatnonzero(is_kept)[np.argsort(-heights[is_kept], kind="stable")]
-    return Peaks(directions[order], np.vecdot(slopes, slopes)[order] <= CONVERGED**2)
+    has_converged = np.vecdot(slopes, slopes) <= CONVERGED**2
+    return Peaks(directions[order], has_converged[order])
 
 
 def search(objective: Objective, rng: np.random.Generator, pilot: Peaks | None = None) -> Peaks:
     """Climb from three informed and five random starts. The rows must be in random order.
 
-    On many rows the random starts are climbed on some of them first. `pilot` holds the peaks of
-    the first half, if those are known.
+    On many rows the random starts are climbed on some of them first, and only promising starts go
+    on to all rows. `pilot` holds the peaks of the first half, if those are known.
     """
     informed = moment_starts(objective, rng)
     others = rng.standard_normal((RANDOM_STARTS, informed.shape[1]))
     is_large = objective.rows > 2 * _MOST_PILOT_ROWS
     if pilot is None and is_large:
         pilot = climb(objective.head(_MOST_PILOT_ROWS).evaluate, others, ROUGH)
-    if pilot is not None and objective.rows >= 2 * _LEAST_PILOT_ROWS:
-        others = pilot.directions[: _PILOT_PEAKS if is_large else None]
-    return climb(
-        objective.evaluate, np.vstack([informed, others]), ROUGH, "search" if is_large else None
-    )
+    if pilot is None or objective.rows < 2 * _LEAST_PILOT_ROWS:
+        return climb(objective.evaluate, np.vstack([informed, others]), ROUGH)
+    starts = np.vstack([informed, pilot.directions[: _PILOT_PEAKS if is_large else None]])
+    values = objective.evaluate(starts)[0]
+    promising = starts[values >= _PROMISING_SHARE * values.max()]
+    return climb(objective.evaluate, promising, ROUGH, "search" if is_large else None)
