@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 import sys
 import threading
 
@@ -171,8 +172,11 @@ def test_progress(progress, is_terminal, delay, is_shown, capsys, monkeypatch):
 
 def test_type_checkers_see_the_functions(tmp_path):
     (tmp_path / "user.py").write_text(TYPED)
-    report = run_python("-m", "mypy", "--follow-imports=silent", tmp_path / "user.py", cwd=ROOT)
-    assert report.startswith("Success")
+    # With the project's own options, so that the cache of its type check serves here too.
+    command = [sys.executable, "-m", "mypy", tmp_path / "user.py"]
+    report = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False).stdout
+    assert "1 source file" in report
+    assert "user.py" not in report
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
