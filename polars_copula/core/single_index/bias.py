@@ -18,6 +18,7 @@ from polars_copula.core.threads import spread
 
 _LEVEL = 0.005
 _RIDGE = 5e-3
+_MOST_ROWS = 100_000  # beyond this the noise of the yardstick only widens intervals a little more
 
 
 def explained(hsic: Objective, directions: Floats) -> tuple[Floats, Floats]:
@@ -60,6 +61,7 @@ def estimated_bias(index: Index, rng: np.random.Generator) -> Floats:
     objective, (direction,) = index.objective, index.directions
     if not (_is_far_from_normal(objective.predictors) or _is_pulled(index)):
         return np.zeros(len(direction))
+    objective = objective.head(_MOST_ROWS)
     # A clustered index can be a peak of the regression too, so other starts compete.
     starts = np.vstack([direction, moment_starts(objective, rng)[:2]])
     other = climb(partial(explained, objective), starts, ROUGH).directions[0]
