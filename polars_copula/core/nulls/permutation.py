@@ -22,8 +22,6 @@ from polars_copula.core.pairings.pair import Pair
 from polars_copula.core.random import stream
 from polars_copula.core.threads import TASK_NANOSECONDS, spread
 
-ENUMERATED_AT_MOST = 50_000
-_CHEAP_NANOSECONDS = 2e8
 _CHUNK_ROWS = 2**21
 _FEW_DRAWS = 1024
 
@@ -125,10 +123,7 @@ class PermutationNull:
         counts = sum(count for _, count in self._exceedances(permutations, observed))
         return np.asarray((1 + counts) / (1 + permutations))
 
-    def is_enumerable(self) -> bool:
-        """Tell whether all arrangements are cheap enough to go through."""
-        cost = self.arrangements * self.shuffle_nanoseconds
-        return self.arrangements <= ENUMERATED_AT_MOST and cost < _CHEAP_NANOSECONDS
+    
 
     def draw_on(self, observed: Floats, tally: Tally, tests: Ints, total: int) -> None:
         """Add up to `total` draws to the tally of these tests, until all are settled."""

@@ -10,8 +10,8 @@ from polars_copula.core.arrays import Floats, Ints, equal_sets, runs_of_cost
 from polars_copula.core.jit import compiled
 from polars_copula.core.nulls.crossed import Crossed
 from polars_copula.core.nulls.overlap import draw_each, overlap_bounds, overlap_nanoseconds
-from polars_copula.core.nulls.permutation import ENUMERATED_AT_MOST, PermutationNull
-from polars_copula.core.nulls.stopping import DRAWS_PER_TEST, Tally, affordable_draws
+from polars_copula.core.nulls.permutation import PermutationNull
+from polars_copula.core.nulls.stopping import DRAWS_PER_TEST, MANY_TESTS, Tally, affordable_draws
 from polars_copula.core.outcome import Note, Outcome
 from polars_copula.core.random import stream
 from polars_copula.core.settings import Settings
@@ -20,6 +20,8 @@ from polars_copula.core.threads import TASK_NANOSECONDS, run_all
 _FIRST_RUNS = (128, 128, 256, 512, 1024, 2048)
 FIRST_DRAWS = sum(_FIRST_RUNS)
 _QUICK_NANOSECONDS = 5000
+_ENUMERATED_ROWS = 500_000  # arrangements × rows: a few milliseconds
+_FEW_NULLS = 16
 
 
 @compiled
@@ -72,7 +74,7 @@ class Sequential:
 
     def draw_from(self, null: PermutationNull, tests: Ints) -> None:
         """Go on with tests that share a null."""
-        if null.is_enumerable():
+        if null.arrangements * null.pair.offsets[-1] <= _ENUMERATED_ROWS:
             self.exact[tests] = null.exact_p_values(self.observed[tests])
             return
         tests, more = self._needs_draws(tests, np.full(len(tests), null.nanoseconds))
@@ -83,7 +85,10 @@ class Sequential:
         """Make the draws of all tests."""
         costs, limits = overlap_nanoseconds(crossed), self.observed - crossed.tolerance
         orders = np.minimum(*(side.log_arrangements[groups] for side, groups in crossed.sides))
-        is_quick = (costs <= _QUICK_NANOSECONDS) & (orders > np.log(ENUMERATED_AT_MOST))
+        is_exact = orders + np.log(crossed.sizes) <= np.log(_ENUMERATED_ROWS)
+        if self.settings.tests > MANY_TESTS and len(np.unique(crossed.keys[is_exact])) > _FEW_NULLS:
+            is_exact[:] = False  # enumerate only where the first draws do not settle it
+        is_quick = (costs <= _QUICK_NANOSECONDS) & ~is_exact
         quick = np.flatnonzero(is_quick)
         _draw_first(crossed, limits, costs, quick, self.settings.seed, self.tally)
         unreached = np.flatnonzero(self.tally.reached == 0)
