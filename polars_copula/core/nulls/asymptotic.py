@@ -19,9 +19,11 @@ from polars_copula.core.nulls.moments import permutation_moments, traceless
 
 LEAST_FREEDOM = 0.6
 
-# The mean, deviation and skewness of S; its top weight and Σ weight³, if Σ weight² is 1; and
-# whether the rule trusts the fit.
-Fit = tuple[float, float, float, float, float, float]
+_CAUTIOUS_FROM = 2.0  # the normal score of p = 0.023
+
+# The mean, deviation and skewness of S; its top weight and Σ weight³, if Σ weight² is 1; the
+# share of a score beyond `_CAUTIOUS_FROM` that is discounted; and whether the rule trusts the fit.
+Fit = tuple[float, float, float, float, float, float, float]
 
 
 @inlined
@@ -32,12 +34,27 @@ def _spectrum_shape(sums: Floats) -> tuple[float, float]:
 
 
 @inlined
-def _is_smooth(x: Floats, y: Floats, is_ranked: bool) -> bool:
-    """Whether enough rows carry the statistic, on enough values, for a continuous fit."""
-    n = x[side.ROWS]
+def _overlap(x: Floats, y: Floats) -> float:
+    """How many rows carry the statistic on both sides at once."""
     x_rows = x[side.TRACE] ** 2 / x[side.DIAGONAL_SQUARES]
     y_rows = y[side.TRACE] ** 2 / y[side.DIAGONAL_SQUARES]
-    overlap = x_rows * y_rows / n
+    return float(x_rows * y_rows / x[side.ROWS])
+
+
+@inlined
+def _caution(n: float, overlap: float, freedom: float) -> float:
+    """Where few rows carry S, its far tail is heavier than three moments say.
+
+    The constants cover the excess that permutations showed on sparse and labelled data.
+    """
+    rarity = math.sqrt(max(1 / overlap - 1.5 / n, 0.0))
+    return min(0.5 * rarity + 0.15 * max(1 - freedom, 0.0), 0.1)
+
+
+@inlined
+def _is_smooth(x: Floats, y: Floats, overlap: float, is_ranked: bool) -> bool:
+    """Whether enough rows carry the statistic, on enough values, for a continuous fit."""
+    n = x[side.ROWS]
     cells = (n * n / x[side.COUNT_SQUARES]) * (n * n / y[side.COUNT_SQUARES])
     least = 4 if is_ranked or overlap > n / 4 else 40  # raw values can have outliers
     is_two_by_two = x[side.LEVELS] == 2 and y[side.LEVELS] == 2
@@ -53,17 +70,15 @@ def fit_null(x: Floats, y: Floats, is_ranked: bool, is_u_centred: bool) -> Fit:
     # What is left of each matrix without its trace; rounding spoils the moments when little is.
     left = min(a[1] / x[side.SQUARES], b[1] / y[side.SQUARES])
     if not (left > 1e-12 + 1e-15 * n and variance * n * n > 1e-9 * a[1] * b[1]):
-        return mean, 0.0, 0.0, 1.0, 1.0, 0.0
+        return mean, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0
     deviation = math.sqrt(variance)
     skewness = third / (variance * deviation)
     (x_top, x_cubes), (y_top, y_cubes) = _spectrum_shape(x), _spectrum_shape(y)
-    cubes = x_cubes * y_cubes
-    is_trusted = (
-        left > 1e-6
-        and (skewness <= 0 or 8 * cubes * cubes >= LEAST_FREEDOM * skewness * skewness)
-        and _is_smooth(x, y, is_ranked)
-    )
-    return mean, deviation, skewness, x_top * y_top, cubes, 1.0 if is_trusted else 0.0
+    cubes, overlap = x_cubes * y_cubes, _overlap(x, y)
+    freedom = 8 * (cubes / max(skewness, 1e-9)) ** 2
+    is_trusted = left > 1e-6 and freedom >= LEAST_FREEDOM and _is_smooth(x, y, overlap, is_ranked)
+    caution = _caution(n, overlap, freedom)
+    return mean, deviation, skewness, x_top * y_top, cubes, caution, 1.0 if is_trusted else 0.0
 
 
 @compiled
@@ -114,6 +129,7 @@ class Asymptotic:
     skewness: Floats
     top: Floats
     cubes: Floats
+    caution: Floats
     is_trusted: Bools
 
     @classmethod
@@ -121,17 +137,17 @@ class Asymptotic:
         cls, x_sums: Floats, y_sums: Floats, *, is_ranked: bool, is_u_centred: bool = False
     ) -> "Asymptotic":
         """Fit each group from its two sides' sums."""
-        out = np.empty((6, len(x_sums)))
+        out = np.empty((7, len(x_sums)))
         _fit_groups(x_sums, y_sums, is_ranked, is_u_centred, out)
-        mean, deviation, skewness, top, cubes, is_trusted = out
-        return cls(mean, deviation, skewness, top, cubes, is_trusted > 0)
+        mean, deviation, skewness, top, cubes, caution, is_trusted = out
+        return cls(mean, deviation, skewness, top, cubes, caution, is_trusted > 0)
 
     def summed(self) -> "Asymptotic":
         """Return the fit for the sum over all groups, which are independent blocks of one test."""
         variances = self.deviation**2
         if not variances.any():
             zero, one = np.zeros(1), np.ones(1)
-            return Asymptotic(self.mean.sum(keepdims=True), zero, zero, one, one, zero > 0)
+            return Asymptotic(self.mean.sum(keepdims=True), zero, zero, one, one, zero, zero > 0)
         shares = variances / variances.sum()
         skewness = (self.skewness * shares**1.5).sum(keepdims=True)
         is_trusted = shares[self.is_trusted].sum(keepdims=True) > 0.75
@@ -142,6 +158,7 @@ class Asymptotic:
             skewness,
             np.array([shares @ self.top]),
             np.array([shares @ self.cubes]),
+            np.array([shares**1.5 @ self.caution]),
             is_trusted,
         )
 
@@ -155,6 +172,7 @@ class Asymptotic:
         """Return the normal score of values of S, given as (matchings, groups)."""
         out = np.empty(values.shape)
         _fill_scores(self.standardise(values), self.skewness, self.top, self.cubes, out)
+        out -= self.caution * np.maximum(out - _CAUTIOUS_FROM, 0)
         return out
 
     def p_values(self, values: Floats) -> Floats:

@@ -123,8 +123,6 @@ class PermutationNull:
         counts = sum(count for _, count in self._exceedances(permutations, observed))
         return np.asarray((1 + counts) / (1 + permutations))
 
-    
-
     def draw_on(self, observed: Floats, tally: Tally, tests: Ints, total: int) -> None:
         """Add up to `total` draws to the tally of these tests, until all are settled."""
         for size, reached in self._exceedances(total, observed):
