@@ -3,10 +3,10 @@
 import sys
 import warnings
 
-from benchmarks import single_tests
+from benchmarks import drift, screens, single_index, single_tests
 from benchmarks.harness import seconds
 
-ROWS = {**single_tests.ROWS}
+ROWS = single_tests.ROWS | screens.ROWS | drift.ROWS | single_index.ROWS
 
 
 def main(rows: list[int]) -> None:

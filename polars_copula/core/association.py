@@ -7,14 +7,13 @@ import numpy as np
 from polars_copula.core.arrays import Bools, Ints, equal_sets, runs_of_cost
 from polars_copula.core.columns import Columns
 from polars_copula.core.components import EXACT_LEVELS, LANDMARKS, Components
-from polars_copula.core.engine import note_faults
+from polars_copula.core.faults import note_faults
 from polars_copula.core.forms.dense import Dense
 from polars_copula.core.forms.vectors import Vectors, label_codes
 from polars_copula.core.geometry import Geometry, KernelChoice
 from polars_copula.core.levels import Levels
-from polars_copula.core.nulls.choice import SMALLEST_P
 from polars_copula.core.nulls.vectors import fill_vector_p_values
-from polars_copula.core.outcome import Estimator, Note, Outcome
+from polars_copula.core.outcome import SMALLEST_P, Estimator, Note, Outcome
 from polars_copula.core.pairings.features import FeaturePair
 from polars_copula.core.pairings.vectors import LeadingPair, VectorPair, largest_squares
 from polars_copula.core.settings import Settings

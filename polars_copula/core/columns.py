@@ -1,11 +1,11 @@
 """What the frame layer hands to the core: the columns of one side, group after group."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from polars_copula.core.arrays import Bools, Floats, Indices, Ints, select_groups, sizes_of
+from polars_copula.core.caching import cached_property
 
 
 @dataclass(frozen=True)

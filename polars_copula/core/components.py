@@ -7,7 +7,7 @@ import numpy as np
 from polars_copula.core.arrays import Floats
 from polars_copula.core.clouds import gather
 from polars_copula.core.forms.dense import Dense
-from polars_copula.core.forms.features import Basis, Features, _factorise, find_basis
+from polars_copula.core.forms.features import Basis, Features, factorise, find_basis
 from polars_copula.core.forms.vectors import Vectors
 from polars_copula.core.preparation import SMALL_GROUP
 from polars_copula.core.threads import spread
@@ -25,10 +25,10 @@ def _features(dense: Dense) -> tuple[Features, bool]:
     if basis is not None:
         return Features(dense, basis), False
     if len(levels.counts) <= EXACT_LEVELS:
-        return Features(dense, _factorise(dense.cloud)), False
+        return Features(dense, factorise(dense.cloud)), False
     # Nyström's method, on the first pivots among rows spread evenly through their sorted order.
     candidates = np.linspace(0, len(levels.counts) - 1, EXACT_LEVELS).astype(np.int64)
-    pivots, weights = _factorise(gather(dense.cloud, candidates))
+    pivots, weights = factorise(gather(dense.cloud, candidates))
     return Features(dense, Basis(pivots[:, :LANDMARKS], weights[:LANDMARKS, : LANDMARKS - 1])), True
 
 

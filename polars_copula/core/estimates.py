@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from polars_copula.core.arrays import Floats, Ints, group_sums, per_row
-from polars_copula.core.forms.side import Side
-from polars_copula.core.outcome import Estimator
+from polars_copula.core.measured import Measured, Summed
+from polars_copula.core.outcome import Estimator, Outcome
 from polars_copula.core.pairings.labels import AgainstLabels
 from polars_copula.core.pairings.pair import Pair
 
@@ -50,21 +50,21 @@ def u_centred(product: Floats, diagonals: Floats, traces: Floats, n: Ints) -> Fl
     return product - diagonals * (n / (n - 2)) + traces / ((n - 1.0) * (n - 2))
 
 
-def u_product(pair: Pair) -> Floats:
+def u_product(pair: Measured) -> Floats:
     """The product of a pair's U-centred matrices, as observed."""
     observed = pair.observed  # first, as its pass also centres dense sides
     traces = pair.x.diagonal_sums[0] * pair.y.diagonal_sums[0]
     return u_centred(observed, pair.observed_diagonal, traces, pair.sizes)
 
 
-def u_squares(side: Side) -> Floats:
+def u_squares(side: Summed) -> Floats:
     """Σa² after U-centring; 0 where rounding is all that is left."""
     trace, diagonals = side.diagonal_sums
     squares = u_centred(side.squares, diagonals, trace * trace, side.sizes)
     return np.where(squares > (1e-12 + 1e-14 * side.sizes) * side.squares, squares, 0)
 
 
-def dependence_estimates(pair: Pair) -> tuple[Estimate, Estimate]:
+def dependence_estimates(pair: Measured) -> tuple[Estimate, Estimate]:
     """Return the V- and the U-statistic of CdCov or CHSIC."""
     n, product = pair.sizes.astype(np.float64), u_product(pair)
     return (
@@ -100,3 +100,15 @@ def report(estimator: Estimator, biased: Estimate, unbiased: Estimate) -> tuple[
     ratio = (biased if estimator == Estimator.CLASSICAL else unbiased).ratio
     ratio = ratio if estimator == Estimator.UNBIASED else np.maximum(ratio, 0)
     return (biased if is_biased else unbiased).statistic, signed_root(ratio)
+
+
+def fill_estimates(
+    pair: Measured, estimates: tuple[Estimate, Estimate], estimator: Estimator, out: Outcome
+) -> Floats:
+    """Write what an estimator reports; return the factor that put it on the user's scale."""
+    is_blocks = estimator == Estimator.LINEAR
+    biased, unbiased = (estimate.summed() if is_blocks else estimate for estimate in estimates)
+    magnitude = (pair.x.geometry.magnitude * pair.y.geometry.magnitude)[: len(out.n)]
+    statistic, out.coefficient[:] = report(estimator, biased, unbiased)
+    out.estimator[:], out.statistic[:] = estimator, statistic * magnitude
+    return np.asarray(magnitude)

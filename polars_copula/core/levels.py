@@ -4,11 +4,11 @@ Everything about a side is computed on its levels, so it does not depend on the 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from polars_copula.core.arrays import Floats, Indices, Ints, sizes_of
+from polars_copula.core.caching import cached_property
 from polars_copula.core.jit import compiled, inlined
 
 

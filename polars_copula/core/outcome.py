@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from polars_copula.core.arrays import Floats, Ints
 
+SMALLEST_P = 1e-300
+
 
 class Test(IntEnum):
     """The way in which a p-value was reached."""
@@ -76,6 +78,12 @@ class Outcome:
     def take(self, tests: NDArray[Any]) -> "Outcome":
         """Return the results of the chosen tests."""
         return Outcome(*(getattr(self, field.name)[tests] for field in fields(self)))
+
+    def finished(self) -> "Outcome":
+        """Floor the p-values and explain null coefficients, for tests that were all made."""
+        self.add_note(np.isnan(self.coefficient), Note.NO_CORRECTION)
+        np.maximum(self.p_value, SMALLEST_P, out=self.p_value)
+        return self
 
     def add_note(self, tests: NDArray[Any] | slice, note: Note) -> None:
         """Add a note to the chosen tests."""

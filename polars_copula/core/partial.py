@@ -7,8 +7,8 @@ import numpy as np
 from polars_copula.core.arrays import Bools, Ints
 from polars_copula.core.blocks import FULL_TEST_ROWS, cut_into_blocks
 from polars_copula.core.columns import Columns
-from polars_copula.core.engine import _batches, _refuse_days_of_work, note_faults
 from polars_copula.core.estimates import Estimate, signed_root, u_product, u_squares
+from polars_copula.core.faults import note_faults
 from polars_copula.core.forms.dense import Dense
 from polars_copula.core.forms.side import Side
 from polars_copula.core.levels import Levels
@@ -16,7 +16,7 @@ from polars_copula.core.outcome import Estimator, Note, Outcome
 from polars_copula.core.pairings import pair_up
 from polars_copula.core.preparation import batch_form, prepare, with_features
 from polars_copula.core.settings import Settings
-from polars_copula.core.threads import spread, thread_count
+from polars_copula.core.workload import refuse_days_of_work, run_in_batches
 
 _ROUNDING = 1e-9
 _CONSTANT_Z = "z is constant"
@@ -43,7 +43,7 @@ def _projected(sides: list[Side], settings: Settings) -> Estimate:
     pairs = [pair_up(*both) for both in combinations(sides, 2)]
     for pair in pairs:
         if isinstance(pair.x, Dense) or isinstance(pair.y, Dense):
-            _refuse_days_of_work(pair, settings)
+            refuse_days_of_work(pair, settings)
     n = sides[0].sizes.astype(np.float64)
     sums = np.array([*map(u_product, pairs), *map(u_squares, sides), n * (n - 3)])
     if sides[0].geometry.is_blocks:
@@ -87,10 +87,7 @@ def partial_groups(
         out.put(batch, _run_batch([own.take(batch) for own in (x, y, z)], settings))
 
     is_z_dense = batch_form(z, settings.kernels[0][0]) is Dense
-    small, large = _batches(x, z if is_z_dense else y, groups, settings)
-    for batches, threaded in (small, True), (large, len(large) >= 4 * thread_count()):
-        for _ in spread(run, batches, "groups" if len(batches) > 1 else None, threaded=threaded):
-            pass
+    run_in_batches(run, x, z if is_z_dense else y, groups, settings)
     return out, {
         _CONSTANT_Z: np.flatnonzero(of_z.notes & np.uint16(Note.CONSTANT_X)),
         _NOTHING_LEFT: groups[np.isnan(out.coefficient[groups])],

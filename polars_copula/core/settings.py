@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from polars_copula.core.geometry import KernelChoice
+from polars_copula.core.outcome import Estimator
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,11 @@ class Settings:
     """How many tests the p-values will be adjusted over."""
     most_draws: int | None = None
     """A cap on the sequential draws, for a caller that goes on with `Outcome.draw_cost`."""
+
+    @property
+    def named_estimator(self) -> Estimator:
+        """The estimator that was asked for; `"auto"` starts from the corrected one."""
+        return Estimator["CORRECTED" if self.estimator == "auto" else self.estimator.upper()]
 
     @property
     def compares_samples(self) -> bool:

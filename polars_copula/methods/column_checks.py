@@ -9,7 +9,7 @@ import polars as pl
 from polars_copula.core.arrays import Ints, count_true, offsets_of, sizes_of
 from polars_copula.core.drift.margins import compare, tally_of_flags
 from polars_copula.core.drift.tallies import Sample, Tally
-from polars_copula.core.engine import LEAST_ROWS
+from polars_copula.core.faults import LEAST_ROWS
 from polars_copula.frame.drift.encoding import encode
 from polars_copula.frame.drift.exemptions import Verdict, judge
 from polars_copula.frame.drift.matching import Matched, missing_rows

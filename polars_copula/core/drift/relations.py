@@ -7,7 +7,7 @@ import numpy as np
 
 from polars_copula.core.arrays import Bools, Floats
 from polars_copula.core.drift.scores import WEIGHTS, Scores
-from polars_copula.core.nulls.choice import SMALLEST_P
+from polars_copula.core.outcome import SMALLEST_P
 from polars_copula.core.threads import spread
 
 LEAST_PAIR_ROWS = 20

@@ -10,8 +10,8 @@ from polars_copula.core.forms.side import Side
 from polars_copula.core.geometry import KernelChoice
 from polars_copula.core.levels import Levels
 from polars_copula.core.nulls.asymptotic import Asymptotic
-from polars_copula.core.nulls.choice import SMALLEST_P
 from polars_copula.core.nulls.hypergeometric import two_by_two_p_values
+from polars_copula.core.outcome import SMALLEST_P
 from polars_copula.core.preparation import prepare
 from polars_copula.core.settings import Settings
 

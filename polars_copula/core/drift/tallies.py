@@ -5,7 +5,6 @@ on cells is as valid as one on rows.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -21,6 +20,7 @@ from polars_copula.core.arrays import (
     select_groups,
     sizes_of,
 )
+from polars_copula.core.caching import cached_property
 from polars_copula.core.jit import compiled
 
 _CELLS = 512

@@ -1,11 +1,10 @@
 """The dense form: any columns under any kernel, in O(n²) time and O(n) memory."""
 
-from functools import cached_property
-
 import numpy as np
 
 from polars_copula.core import sketch, tiles
 from polars_copula.core.arrays import Floats, Ints, group_sums, per_row, runs_of_cost, select_groups
+from polars_copula.core.caching import cached_property
 from polars_copula.core.clouds import padded
 from polars_copula.core.forms import side
 from polars_copula.core.forms.side import Side

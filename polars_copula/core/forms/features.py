@@ -6,7 +6,7 @@ a row's features are a fixed linear map of its kernel values at those.
 """
 
 from collections.abc import Iterator
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from scipy.linalg import lapack
 
 from polars_copula.core import simd, sketch
 from polars_copula.core.arrays import Floats
+from polars_copula.core.caching import cached_property
 from polars_copula.core.clouds import gram_block, padded
 from polars_copula.core.forms import side
 from polars_copula.core.forms.side import Side
@@ -35,7 +36,7 @@ class Basis(NamedTuple):
     weights: Floats
 
 
-def _factorise(cloud: Cloud) -> Basis:
+def factorise(cloud: Cloud) -> Basis:
     """Factorise the kernel anchored at the first point, which is semi-definite."""
     matrix = gram_block(cloud, cloud[0].shape[1] - simd.PADDING)
     anchored = matrix - matrix[:1] - matrix[:, :1] + matrix[0, 0]
@@ -61,7 +62,7 @@ def _box_basis(kernel: Kernel, box: tuple[tuple[float, float], ...]) -> Basis | 
         widest = max(high - low for low, high in box)
         if not kernel.is_positional and 3.5 * widest > count - 6:
             continue  # wider than this grid can follow, in bandwidths
-        basis = _factorise(_plain_cloud(np.stack([axis.ravel() for axis in axes]), kernel.code))
+        basis = factorise(_plain_cloud(np.stack([axis.ravel() for axis in axes]), kernel.code))
         if len(basis.weights) <= 0.6 * count ** len(box):
             return basis
     return None
@@ -75,7 +76,7 @@ def find_basis(dense: Side) -> Basis | None:
         coordinates = dense.cloud[0][:-EXTRA_ROWS, :count]
         if kernel.code == LINEAR:
             axes = np.eye(columns.width, columns.width + 1, 1) * np.abs(coordinates).max()
-            basis = _factorise(_plain_cloud(axes, LINEAR))
+            basis = factorise(_plain_cloud(axes, LINEAR))
         elif kernel.is_smooth and columns.width in _GRID_POINTS:
             if dense.geometry.is_ranked:
                 box = ((0.0, round(float(dense.geometry.stretch[0]), 12)),) * columns.width
@@ -83,7 +84,7 @@ def find_basis(dense: Side) -> Basis | None:
                 box = tuple((float(row.min()), float(row.max())) for row in coordinates)
             basis = _box_basis(kernel, box)
     if basis is None and count <= min(_MOST_LEVELS, dense.sizes[0] // 8):
-        return _factorise(dense.cloud)
+        return factorise(dense.cloud)
     return basis
 
 

@@ -3,12 +3,11 @@
 Under every kernel its Gram matrix is, up to a constant, weight · 1[same level].
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from polars_copula.core import simd
 from polars_copula.core.arrays import Floats, Ints, per_row
+from polars_copula.core.caching import cached_property
 from polars_copula.core.clouds import padded
 from polars_copula.core.forms import side
 from polars_copula.core.forms.side import Side

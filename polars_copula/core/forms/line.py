@@ -9,11 +9,10 @@ so sums over pairs split into running sums. Its traces follow in the same way fr
 F(1 - F') of two gaps.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from polars_copula.core.arrays import Floats, Ints
+from polars_copula.core.caching import cached_property
 from polars_copula.core.forms import side
 from polars_copula.core.forms.side import Side
 from polars_copula.core.jit import compiled, inlined

@@ -5,13 +5,13 @@ way to get a's diagonal and sums without building a.
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.special import gammaln
 
 from polars_copula.core.arrays import Floats, Hashes, Ints, group_sums
+from polars_copula.core.caching import cached_property
 from polars_copula.core.clouds import gram_diagonal
 from polars_copula.core.columns import Columns
 from polars_copula.core.geometry import Geometry

@@ -1,10 +1,9 @@
 """The vector form: a = ΦΦᵀ with Φ held in full, for many groups of one size at once."""
 
-from functools import cached_property
-
 import numpy as np
 
 from polars_copula.core.arrays import Floats, Hashes, Ints, offsets_of, per_row, select_groups
+from polars_copula.core.caching import cached_property
 from polars_copula.core.clouds import padded
 from polars_copula.core.columns import Columns
 from polars_copula.core.forms import side

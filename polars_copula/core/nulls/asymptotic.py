@@ -52,13 +52,28 @@ def _caution(n: float, overlap: float, freedom: float) -> float:
 
 
 @inlined
+def _cells(sums: Floats, is_ranked: bool) -> float:
+    """How many distinct rows a side has in effect."""
+    cells = sums[side.ROWS] ** 2 / sums[side.COUNT_SQUARES]
+    # Raw values in tight clusters act as ties, and show as a few nearly equal eigenvalues.
+    dimensions = sums[side.TRACE] ** 2 / sums[side.SQUARES]
+    unevenness = dimensions * sums[side.CYCLES] / (sums[side.TRACE] * sums[side.SQUARES]) - 1
+    if not is_ranked and unevenness < 0.15:
+        cells = min(cells, 1 + dimensions * (1 + 10 * unevenness))
+    return float(cells)
+
+
+@inlined
 def _is_smooth(x: Floats, y: Floats, overlap: float, is_ranked: bool) -> bool:
     """Whether enough rows carry the statistic, on enough values, for a continuous fit."""
-    n = x[side.ROWS]
-    cells = (n * n / x[side.COUNT_SQUARES]) * (n * n / y[side.COUNT_SQUARES])
+    n, x_cells, y_cells = x[side.ROWS], _cells(x, is_ranked), _cells(y, is_ranked)
     least = 4 if is_ranked or overlap > n / 4 else 40  # raw values can have outliers
-    is_two_by_two = x[side.LEVELS] == 2 and y[side.LEVELS] == 2
-    return bool(n >= 12 and overlap >= least and overlap * cells >= 300 and not is_two_by_two)
+    if n < 12 or overlap < least or (x[side.LEVELS] == 2 and y[side.LEVELS] == 2):
+        return False
+    # Near a 2×2 table, S moves in the steps of one count, whose variance this is.
+    variance = n * (1 - 1 / x_cells) * (1 - 1 / y_cells) / 4
+    cells = x_cells * y_cells
+    return bool((variance >= 20 and overlap >= 16) or (cells >= 5 and overlap * cells >= 300))
 
 
 @compiled

@@ -4,6 +4,7 @@ import numpy as np
 
 from polars_copula.core.arrays import Floats, Ints, equal_sets
 from polars_copula.core.estimates import u_product
+from polars_copula.core.measured import Measured
 from polars_copula.core.nulls.asymptotic import Asymptotic
 from polars_copula.core.nulls.conservative import conservative_p_values
 from polars_copula.core.nulls.crossed import Crossed
@@ -15,10 +16,8 @@ from polars_copula.core.pairings.pair import Pair
 from polars_copula.core.settings import Settings
 from polars_copula.core.threads import run_all
 
-SMALLEST_P = 1e-300
 
-
-def fitted_null(pair: Pair) -> tuple[Asymptotic, Floats]:
+def fitted_null(pair: Measured) -> tuple[Asymptotic, Floats]:
     """Return each test's asymptotic null, and the observed value that it is a null for."""
     geometry = pair.x.geometry
     observed = u_product(pair) if geometry.is_blocks else pair.observed
@@ -31,14 +30,14 @@ def fitted_null(pair: Pair) -> tuple[Asymptotic, Floats]:
     return (fit.summed(), observed.sum(keepdims=True)) if geometry.is_blocks else (fit, observed)
 
 
-def _conservative(pair: Pair) -> Floats:
+def _conservative(pair: Measured) -> Floats:
     means = pair.x.diagonal_sums[0] * pair.y.diagonal_sums[0] / pair.sizes
     if not pair.x.geometry.is_blocks:
         return conservative_p_values(pair.observed, means)
     return conservative_p_values(pair.observed.sum(keepdims=True), means.sum(keepdims=True))
 
 
-def fill_analytic(pair: Pair, settings: Settings, out: Outcome) -> tuple[Ints, Floats]:
+def fill_analytic(pair: Measured, settings: Settings, out: Outcome) -> tuple[Ints, Floats]:
     """Write the p-values that need no permutations; return the other tests and bounds on theirs."""
     if settings.test == "permutation":
         out.test[:] = Test.PERMUTATION

@@ -1,11 +1,11 @@
 """Tests that each cross one group of a side with one group of another."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from polars_copula.core.arrays import Floats, Hashes, Ints
+from polars_copula.core.caching import cached_property
 from polars_copula.core.forms.side import Side
 from polars_copula.core.pairings import pair_up
 from polars_copula.core.pairings.pair import Pair, rounding

@@ -5,11 +5,11 @@ fingerprints share one, and the draws depend only on those fingerprints and the 
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
 from polars_copula.core.arrays import Floats, Indices, Ints
+from polars_copula.core.caching import cached_property
 from polars_copula.core.nulls.arrangements import (
     arrangement_counts,
     enumerated_matchings,

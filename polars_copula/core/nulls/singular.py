@@ -1,10 +1,9 @@
 """Permutations of the largest singular value of the cross-moments."""
 
-from functools import cached_property
-
 import numpy as np
 
 from polars_copula.core.arrays import Floats, Indices
+from polars_copula.core.caching import cached_property
 from polars_copula.core.nulls.permutation import PermutationNull
 from polars_copula.core.pairings.vectors import LeadingPair, smaller_gram
 

@@ -1,6 +1,5 @@
 """The O(n²) fallback for any two sides."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import NDArray
 
 from polars_copula.core import simd
 from polars_copula.core.arrays import Floats, Indices, Ints, group_sums, offsets_of
+from polars_copula.core.caching import cached_property
 from polars_copula.core.clouds import gather, gather_into, padded
 from polars_copula.core.forms.dense import Dense
 from polars_copula.core.jit import compiled, inlined

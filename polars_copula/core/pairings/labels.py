@@ -1,11 +1,11 @@
 """A side against labels: only the pairs of rows that share a label count."""
 
 from abc import abstractmethod
-from functools import cached_property
 
 import numpy as np
 
 from polars_copula.core.arrays import Floats, Indices, group_sums, per_row, sizes_of
+from polars_copula.core.caching import cached_property
 from polars_copula.core.forms.labels import Labels
 from polars_copula.core.forms.line import Line
 from polars_copula.core.jit import compiled

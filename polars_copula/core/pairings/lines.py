@@ -1,12 +1,12 @@
 """Line against line, in O(n log n)."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from polars_copula.core.arrays import Floats, Indices, Ints
+from polars_copula.core.caching import cached_property
 from polars_copula.core.forms.line import Line
 from polars_copula.core.jit import compiled
 from polars_copula.core.pairings.pair import Pair

@@ -5,12 +5,12 @@ meets. A permutation is a shuffle of that list.
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from polars_copula.core.arrays import Floats, Indices, Ints, group_sums
+from polars_copula.core.caching import cached_property
 from polars_copula.core.forms.side import Side
 
 

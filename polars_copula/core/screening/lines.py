@@ -9,9 +9,9 @@ from polars_copula.core.forms import side
 from polars_copula.core.forms.line import Line, fill_diagonal, summarise
 from polars_copula.core.forms.side import Side
 from polars_copula.core.jit import compiled
+from polars_copula.core.measured import Products, Sums
 from polars_copula.core.nulls.crossed import Crossed
 from polars_copula.core.pairings.lines import Workspace, cross_lines, new_workspace
-from polars_copula.core.screening.measured import Products, Sums
 from polars_copula.core.threads import TASK_NANOSECONDS, run_all
 
 # The values, diagonal and traces; the rows in order, their levels and each row's level; the

@@ -4,20 +4,19 @@ import numpy as np
 
 from polars_copula.core.arrays import Bools, Ints
 from polars_copula.core.blocks import FULL_TEST_ROWS
-from polars_copula.core.engine import LEAST_ROWS
-from polars_copula.core.engine import _estimate as estimate
-from polars_copula.core.engine import _estimator as chosen_estimator
+from polars_copula.core.estimates import dependence_estimates, fill_estimates
+from polars_copula.core.faults import LEAST_ROWS
 from polars_copula.core.forms.dense import Dense
 from polars_copula.core.forms.labels import Labels
 from polars_copula.core.forms.line import Line
 from polars_copula.core.forms.side import Side
+from polars_copula.core.measured import Products, Sums
 from polars_copula.core.nulls.choice import fill_analytic, fill_permuted
 from polars_copula.core.nulls.crossed import Crossed
-from polars_copula.core.outcome import Note, Outcome
+from polars_copula.core.outcome import Outcome
 from polars_copula.core.preparation import SMALL_GROUP, batch_form
 from polars_copula.core.screening import grids
 from polars_copula.core.screening.lines import cross_complete, cross_gapped
-from polars_copula.core.screening.measured import Products, Sums
 from polars_copula.core.screening.pairwise import run_as_groups
 from polars_copula.core.screening.strips import Strip
 from polars_copula.core.screening.vectors import Pairs
@@ -28,13 +27,6 @@ def needs_engine(settings: Settings) -> bool:
     """Tell the options that need more of a pair than its inner product."""
     is_linear = settings.estimator == "linear"
     return is_linear or settings.confidence is not None or len(settings.kernels) > 1
-
-
-def finish(out: Outcome) -> Outcome:
-    """Temporary."""
-    out.add_note(np.isnan(out.coefficient), Note.NO_CORRECTION)
-    np.maximum(out.p_value, 1e-300, out=out.p_value)
-    return out
 
 
 class _Routes:
@@ -58,7 +50,8 @@ class _Routes:
     def _report(self, products: Products, crossed: Crossed | None, tests: Ints) -> None:
         """Write the results. Without `crossed`, tests that need permutations stay undone."""
         settings = self.settings
-        own = estimate(products, chosen_estimator(settings), settings, products.sizes)
+        own = Outcome.empty(products.sizes)
+        fill_estimates(products, dependence_estimates(products), settings.named_estimator, own)
         own.bandwidth[:] = settings.kernels[0][0].bandwidth
         self.is_done[tests] = True
         if settings.test is not None:
@@ -68,7 +61,7 @@ class _Routes:
             elif len(rest):
                 observed = products.observed[rest]
                 fill_permuted(crossed.take(rest), observed, bounds, rest, settings, own)
-        self.out.put(slice(None) if len(tests) == len(self.is_done) else tests, finish(own))
+        self.out.put(slice(None) if len(tests) == len(self.is_done) else tests, own.finished())
 
     def cross_lines(self) -> None:
         x, y = self.x, self.y

@@ -1,13 +1,11 @@
 """A few vectors, prepared once for all the blocks that they are in."""
 
-from functools import cached_property
-
 import numpy as np
 
 from polars_copula.core.arrays import Bools, Floats, Ints, offsets_of, per_row
+from polars_copula.core.caching import cached_property
 from polars_copula.core.columns import Columns
-from polars_copula.core.engine import LEAST_ROWS
-from polars_copula.core.engine import _unusable as unusable
+from polars_copula.core.faults import LEAST_ROWS, unusable
 from polars_copula.core.forms.features import Features, find_basis
 from polars_copula.core.forms.side import Side
 from polars_copula.core.geometry import KernelChoice

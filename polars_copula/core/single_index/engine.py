@@ -12,8 +12,7 @@ from polars_copula.core.engine import run_groups
 from polars_copula.core.geometry import KernelChoice
 from polars_copula.core.kernels import KERNELS
 from polars_copula.core.levels import Levels
-from polars_copula.core.nulls.choice import SMALLEST_P
-from polars_copula.core.outcome import Outcome
+from polars_copula.core.outcome import SMALLEST_P, Outcome
 from polars_copula.core.random import hash_groups
 from polars_copula.core.ranking import ranks_within
 from polars_copula.core.settings import Settings

@@ -1,11 +1,10 @@
 """HSIC between the index t = bᵀZ and the response, in O(n): H = ‖M‖², M = mean G̃_i φ(t_i)ᵀ."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy.sparse import csr_array
 
 from polars_copula.core.arrays import Floats
+from polars_copula.core.caching import cached_property
 from polars_copula.core.single_index import bumps
 from polars_copula.core.single_index.bumps import Features, Grid
 from polars_copula.core.threads import spread

@@ -5,13 +5,13 @@ Boolean then are. On d columns the bandwidth is √d.
 """
 
 import math
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.special import ndtri
 
 from polars_copula.core.arrays import Floats, Ints
+from polars_copula.core.caching import cached_property
 from polars_copula.core.columns import Columns
 from polars_copula.core.single_index.bumps import Features, features_of, windows
 from polars_copula.core.single_index.whitening import standardised

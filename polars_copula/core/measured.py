@@ -1,6 +1,7 @@
-"""Many tests, known only by their inner products and by the sums of their two sides."""
+"""Tests known only by their inner products and their sides' sums: enough for most results."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from polars_copula.core.arrays import Floats, Ints
 from polars_copula.core.forms import side
 from polars_copula.core.forms.side import Side
 from polars_copula.core.geometry import Geometry
+from polars_copula.core.pairings.pair import Pair
 
 
 @dataclass(frozen=True)
@@ -47,3 +49,7 @@ class Products:
     @property
     def sizes(self) -> Ints:
         return self.x.sizes
+
+
+Summed: TypeAlias = Side | Sums
+Measured: TypeAlias = Pair | Products
