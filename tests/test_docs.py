@@ -39,7 +39,7 @@ def test_code_blocks_run_and_print_what_the_page_shows(page, empty_folder, capsy
 def test_examples_run(script, empty_folder, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [str(script)])
     runpy.run_path(str(script), run_name="__main__")
-    assert "┌" in capsys.readouterr().out
+    assert "coefficient" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -144,9 +144,10 @@ def test_ctrl_c_stops_the_work_within_a_few_tasks(tmp_path):
 def test_a_call_leaves_no_threads_and_no_limit_behind():
     frame = mixed_frame(900)
     copula.cdcov(frame, "a", "b")
-    before = threading.active_count(), threadpool_info()
+    threads, limits = set(threading.enumerate()), threadpool_info()
     copula.cdcov(frame, ["a", "b"], "c", test="permutation")
-    assert (threading.active_count(), threadpool_info()) == before
+    assert set(threading.enumerate()) <= threads
+    assert threadpool_info() == limits
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ def test_large_vectors_take_the_linear_estimator():
 
 
 def test_days_of_work_are_refused(monkeypatch):
-    monkeypatch.setattr("polars_copula.core.engine._DAY_NANOSECONDS", 1.0)
+    monkeypatch.setattr("polars_copula.core.workload._DAY_NANOSECONDS", 1.0)
     with pytest.raises(ValueError, match='estimator="linear"'):
         row(sample(100), "x", "y", ["z", "w"], estimator="unbiased")
 

@@ -56,7 +56,7 @@ def assert_rows_equal_single_calls(frame, result, entries=None, method="cdcov", 
         )
         assert (row["note"][0] is None) == (single["note"][0] is None)
         tolerance = 0.3 if row["test"][0] == "permutation" else 1e-6
-        assert row["p_value"][0] == pytest.approx(single["p_value"][0], rel=tolerance)
+        assert_frame_equal(row[["p_value"]], single[["p_value"]], rel_tol=tolerance, abs_tol=0)
 
 
 @pytest.mark.parametrize(

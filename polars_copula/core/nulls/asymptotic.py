@@ -42,16 +42,6 @@ def _overlap(x: Floats, y: Floats) -> float:
 
 
 @inlined
-def _caution(n: float, overlap: float, freedom: float) -> float:
-    """Where few rows carry S, its far tail is heavier than three moments say.
-
-    The constants cover the excess that permutations showed on sparse and labelled data.
-    """
-    rarity = math.sqrt(max(1 / overlap - 1.5 / n, 0.0))
-    return min(0.5 * rarity + 0.15 * max(1 - freedom, 0.0), 0.1)
-
-
-@inlined
 def _cells(sums: Floats, is_ranked: bool) -> float:
     """How many distinct rows a side has in effect."""
     cells = sums[side.ROWS] ** 2 / sums[side.COUNT_SQUARES]
@@ -64,16 +54,23 @@ def _cells(sums: Floats, is_ranked: bool) -> float:
 
 
 @inlined
-def _is_smooth(x: Floats, y: Floats, overlap: float, is_ranked: bool) -> bool:
-    """Whether enough rows carry the statistic, on enough values, for a continuous fit."""
-    n, x_cells, y_cells = x[side.ROWS], _cells(x, is_ranked), _cells(y, is_ranked)
-    least = 4 if is_ranked or overlap > n / 4 else 40  # raw values can have outliers
-    if n < 12 or overlap < least or (x[side.LEVELS] == 2 and y[side.LEVELS] == 2):
-        return False
+def _judge(x: Floats, y: Floats, top: float, freedom: float, is_ranked: bool) -> tuple[float, bool]:
+    """Return the caution for the far tail, and whether S is smooth enough for a continuous fit.
+
+    The constants come from comparisons with millions of permutations on sparse and labelled data.
+    """
+    n, overlap = x[side.ROWS], _overlap(x, y)
+    x_cells, y_cells = _cells(x, is_ranked), _cells(y, is_ranked)
     # Near a 2×2 table, S moves in the steps of one count, whose variance this is.
-    variance = n * (1 - 1 / x_cells) * (1 - 1 / y_cells) / 4
-    cells = x_cells * y_cells
-    return bool((variance >= 20 and overlap >= 16) or (cells >= 5 and overlap * cells >= 300))
+    cells, variance = x_cells * y_cells, n * (1 - 1 / x_cells) * (1 - 1 / y_cells) / 4
+    is_fine = (variance >= 20 and overlap >= 16) or (cells >= 5 and overlap * cells >= 300)
+    least = 4 if is_ranked or overlap > n / 4 else 40  # raw values can have outliers
+    is_two_by_two = x[side.LEVELS] == 2 and y[side.LEVELS] == 2
+    # Where few rows carry S in many directions, its tail is heavier than three moments say.
+    rarity = math.sqrt(max((1 / overlap - 1.4 / n) * (1 - top * top), 0.0))
+    steps = 1 / math.sqrt(variance) if cells < 5 else 0.0
+    caution = min(0.7 * rarity + 0.15 * max(1 - freedom, 0.0) + 0.4 * steps, 0.1)
+    return caution, n >= 12 and overlap >= least and is_fine and not is_two_by_two
 
 
 @compiled
@@ -89,11 +86,11 @@ def fit_null(x: Floats, y: Floats, is_ranked: bool, is_u_centred: bool) -> Fit:
     deviation = math.sqrt(variance)
     skewness = third / (variance * deviation)
     (x_top, x_cubes), (y_top, y_cubes) = _spectrum_shape(x), _spectrum_shape(y)
-    cubes, overlap = x_cubes * y_cubes, _overlap(x, y)
+    top, cubes = x_top * y_top, x_cubes * y_cubes
     freedom = 8 * (cubes / max(skewness, 1e-9)) ** 2
-    is_trusted = left > 1e-6 and freedom >= LEAST_FREEDOM and _is_smooth(x, y, overlap, is_ranked)
-    caution = _caution(n, overlap, freedom)
-    return mean, deviation, skewness, x_top * y_top, cubes, caution, 1.0 if is_trusted else 0.0
+    caution, is_smooth = _judge(x, y, top, freedom, is_ranked)
+    is_trusted = left > 1e-6 and freedom >= LEAST_FREEDOM and is_smooth
+    return mean, deviation, skewness, top, cubes, caution, 1.0 if is_trusted else 0.0
 
 
 @compiled
