@@ -98,6 +98,18 @@ def squared_distances(cloud: Cloud, i: int, j: int) -> Lanes:
 
 
 @inlined
+def four_distances(points: NDArray[Any], i: int, j: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Distances from the points i to i + 3, without labels. Sharing the loads saves a third."""
+    first = second = third = fourth = simd.zeros(points)
+    for at in range(0, (points.shape[0] - EXTRA_ROWS) * points.shape[1], points.shape[1]):
+        others = simd.load(points, at + j)
+        a, b = others - simd.peek(points, at + i), others - simd.peek(points, at + i + 1)
+        c, d = others - simd.peek(points, at + i + 2), others - simd.peek(points, at + i + 3)
+        first, second, third, fourth = first + a * a, second + b * b, third + c * c, fourth + d * d
+    return simd.sqrt(first), simd.sqrt(second), simd.sqrt(third), simd.sqrt(fourth)
+
+
+@inlined
 def gram(cloud: Cloud, i: int, j: int) -> Lanes:
     """The kernel between point i and the points j, j + 1, ..."""
     points, _, code = cloud

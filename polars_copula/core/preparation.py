@@ -1,5 +1,7 @@
 """Preparing a side: sort it, scale it, and choose its form."""
 
+import numpy as np
+
 from polars_copula.core.columns import Columns
 from polars_copula.core.forms.dense import Dense
 from polars_copula.core.forms.features import Features, find_basis
@@ -43,4 +45,16 @@ def with_features(*sides: Side) -> list[Side]:
             if basis is None:
                 return list(sides)
             upgraded[position] = Features(side, basis)
+    x, y = upgraded[0], upgraded[-1]
+    if isinstance(x, Features) and isinstance(y, Features) and x is not y and _are_alike(x, y):
+        x.share_with(y)
     return upgraded
+
+
+def _are_alike(x: Side, y: Side) -> bool:
+    """Tell single ranked columns with the same ties, most often none, under one kernel."""
+    return (
+        all(s.geometry.is_ranked and s.columns.ordered == s.columns.width == 1 for s in (x, y))
+        and x.geometry.choice == y.geometry.choice
+        and np.array_equal(x.levels.counts, y.levels.counts)
+    )

@@ -11,7 +11,7 @@ import polars as pl
 from polars_copula.core.arrays import Ints, offsets_of
 from polars_copula.frame.dtypes import flatten, is_label
 from polars_copula.frame.groups import Groups
-from polars_copula.frame.ranks import as_matrix, doubled_ranks, raw_matrix
+from polars_copula.frame.ranks import doubled_ranks, raw_matrix
 from polars_copula.frame.selection import ColumnsLike, Selection
 from polars_copula.frame.text import TextNotes
 
@@ -83,7 +83,7 @@ class Entries:
             is_faulty[entry] = text.is_faulty
             notes |= {(labels[entry], group): "; ".join(own) for group, own in text.notes.items()}
 
-        matrix = as_matrix(doubled_ranks(columns, groups.offsets, may_hold_nan=True))
+        matrix = doubled_ranks(columns, groups.offsets, may_hold_nan=True)
 
         def kind(width: int, count: int) -> Vectors:
             entries = np.flatnonzero((np.diff(edges) == width) & (ordered == count))

@@ -13,7 +13,7 @@ from polars_copula.frame.drift.report import Rows
 from polars_copula.frame.drift.segments import Segments
 from polars_copula.frame.dtypes import is_label
 from polars_copula.frame.groups import numbered
-from polars_copula.frame.ranks import as_matrix, doubled_ranks
+from polars_copula.frame.ranks import doubled_ranks
 
 # More rows would not sharpen a coefficient to any purpose. Wide frames get fewer, as the time
 # grows with the square of the width.
@@ -38,7 +38,7 @@ def _sampled(
 def _compare(frame: pl.DataFrame, offsets: Ints, max_p: float, min_effect: float) -> list[Floats]:
     """Return the changed pairs of each segment. Labels come last among the columns."""
     ordered = [series for series in frame if not is_label(series.dtype)]
-    ranks = as_matrix(doubled_ranks(ordered, offsets)) if ordered else np.empty((0, 0), np.uint32)
+    ranks = doubled_ranks(ordered, offsets)
     count = len(offsets) // 2
     labels = [
         shared_labels(

@@ -8,7 +8,7 @@ from polars_copula.frame.dtypes import is_label
 from polars_copula.frame.groups import Groups
 from polars_copula.frame.inputs import FrameLike, to_polars
 from polars_copula.frame.query import pack
-from polars_copula.frame.ranks import as_matrix, doubled_ranks
+from polars_copula.frame.ranks import doubled_ranks
 from polars_copula.frame.selection import Selection
 from polars_copula.frame.text import TextNotes
 from polars_copula.methods.options import check_whole
@@ -76,7 +76,7 @@ def pair(
         raise ValueError(text.series()[0])
     bins = bins or int(np.clip(np.sqrt(n / 10), 3, _MOST_BINS))
     (x_edges, x_bins), (y_edges, y_bins) = (
-        _cut(ranks, bins) for ranks in as_matrix(doubled_ranks(columns, groups.offsets))
+        _cut(ranks, bins) for ranks in doubled_ranks(columns, groups.offsets)
     )
     shape = len(x_edges) - 1, len(y_edges) - 1
     rows = np.bincount(x_bins * shape[1] + y_bins, minlength=shape[0] * shape[1])

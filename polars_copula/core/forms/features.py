@@ -26,7 +26,7 @@ _RESIDUAL = 1e-13
 _MOST_LEVELS = 1024
 _GRID_POINTS = {1: (64, 1024), 2: (24, 48)}
 _TABLE_VALUES = 2**24
-_CHUNK_VALUES = 2**16
+_CHUNK_VALUES = 2**17
 
 
 class Basis(NamedTuple):
@@ -88,6 +88,13 @@ def find_basis(dense: Side) -> Basis | None:
     return basis
 
 
+def _subtract_row(table: Floats, row: Floats) -> None:
+    """Subtract in runs of many rows, as NumPy's loop over one short row is slow."""
+    whole = len(table) - len(table) % 64
+    table[:whole].reshape(-1, 64 * len(row))[:] -= np.tile(row, 64)
+    table[whole:] -= row
+
+
 class Features(Side):
     """A side of one group whose Gram matrix has low rank."""
 
@@ -95,6 +102,7 @@ class Features(Side):
         super().__init__(dense.columns, dense.levels, dense.geometry)
         self.cloud = dense.cloud
         self.basis = basis
+        self._twin: Features | None = None
         self.rank: int = basis.weights.shape[1]
 
     def chunks(self, count: int) -> list[slice]:
@@ -109,9 +117,16 @@ class Features(Side):
         spare = points[:, -simd.PADDING :]
         return np.concatenate([self.basis.pivots, chosen, spare], axis=1), ordered, code
 
-    def _uncentred(self, levels: NDArray[Any] | slice, features: slice = slice(None)) -> Floats:
+    def _uncentred(
+        self, levels: NDArray[Any] | slice, features: slice = slice(None), out: Floats | None = None
+    ) -> Floats:
         values = gram_block(self.with_pivots(levels), self.rank + 1, self.rank + 1)
-        return np.asarray(values.T @ self.basis.weights[:, features])
+        return np.asarray(np.matmul(values.T, self.basis.weights[:, features], out=out))
+
+    def share_with(self, other: "Features") -> None:
+        """Hand what is computed here to a side with the same levels, counts and kernel."""
+        other._first_pass, other._second_pass = self._first_pass, self._second_pass
+        other.diagonal_sums, other._twin = self.diagonal_sums, self
 
     @cached_property
     def _first_pass(self) -> tuple[Floats, Floats | None]:
@@ -120,17 +135,14 @@ class Features(Side):
         table = np.empty((len(counts), self.rank)) if fits else None
 
         def run(chunk: slice) -> Floats:
-            features = self._uncentred(chunk)
-            if table is not None:
-                table[chunk] = features
-            return counts[chunk] @ features
+            return counts[chunk] @ self._uncentred(
+                chunk, out=None if table is None else table[chunk]
+            )
 
         mean = np.sum(list(spread(run, self.chunks(len(counts)), "features")), axis=0)
         mean /= self.sizes[0]
         if table is not None:
-            run_all(
-                lambda at: np.subtract(table[at], mean, out=table[at]), self.chunks(len(counts))
-            )
+            run_all(lambda at: _subtract_row(table[at], mean), self.chunks(len(counts)))
         return mean, table
 
     def rows(self, levels: NDArray[Any] | slice) -> Floats:
@@ -187,6 +199,8 @@ class Features(Side):
 
     @cached_property
     def sums(self) -> Floats:
+        if self._twin is not None:
+            return self._twin.sums
         sums, (diagonal, scatter, pull) = self._sums_of_diagonal(), self._second_pass
         spectrum = np.linalg.eigvalsh(scatter)
         sums[:, side.DIAGONAL_FORM] = pull @ pull

@@ -72,7 +72,8 @@ class Side(ABC):
 
     def level_sums(self, values: Floats) -> Floats:
         """Sum a value given for each level over the rows of each group."""
-        return group_sums(values * self.levels.counts, self.levels.bounds)
+        has_ties = len(self.levels.counts) < self.offsets[-1]
+        return group_sums(values * self.levels.counts if has_ties else values, self.levels.bounds)
 
     @cached_property
     def cloud(self) -> Cloud:

@@ -11,7 +11,7 @@ from polars_copula.core.caching import cached_property
 from polars_copula.core.clouds import gather, gather_into, padded
 from polars_copula.core.forms.dense import Dense
 from polars_copula.core.jit import compiled, inlined
-from polars_copula.core.kernels import DISTANCE, SAME_LABEL, Cloud, gram
+from polars_copula.core.kernels import DISTANCE, EXTRA_ROWS, SAME_LABEL, Cloud, four_distances, gram
 from polars_copula.core.pairings.labels import AgainstLabels
 from polars_copula.core.pairings.pair import Pair
 from polars_copula.core.simd import Lanes
@@ -82,6 +82,26 @@ def _strip_products(
     return products
 
 
+@inlined
+def _strip_distances(
+    strip: NDArray[Any],
+    points: NDArray[Any],
+    first: int,
+    last: int,
+    start: int,
+    left: int,
+    stop: int,
+) -> Lanes:
+    products = simd.zeros(strip)
+    for i in range(first, last, 4):
+        for j in range(left, stop, simd.width(strip)):
+            (a, b, c, d), at = four_distances(points, i, j), (i - first) * TILE + j - start
+            products -= (simd.load(strip, at) * a + simd.load(strip, at + TILE) * b) + (
+                simd.load(strip, at + 2 * TILE) * c + simd.load(strip, at + 3 * TILE) * d
+            )
+    return products
+
+
 @compiled
 def _cross_tiles(
     x: Cloud,
@@ -110,6 +130,7 @@ def _cross_tiles(
                     simd.store(row, j - start, a * simd.load(mask, j - start))
                 for column in range(TILE):
                     strip[i - first, column] = row[column]
+            strip[last - first :].fill(0.0)
             left = start + max(first - start, 0) // lanes * lanes
             if len(subsets):
                 _sum_subsets(strip, subsets)
@@ -121,8 +142,8 @@ def _cross_tiles(
                     products = _within_label_one(subsets, points, *span)
                 elif code == SAME_LABEL:
                     products = _strip_products(strip, (points, 0, SAME_LABEL), *span)
-                elif code == DISTANCE:
-                    products = _strip_products(strip, (points, ordered, DISTANCE), *span)
+                elif code == DISTANCE and ordered == len(points) - EXTRA_ROWS:
+                    products = _strip_distances(strip, points, *span)
                 else:
                     products = _strip_products(strip, (points, ordered, code), *span)
                 out[tile, matching] += 2 * simd.total(products)

@@ -32,7 +32,8 @@ class FeaturePair(Pair):
             return np.asarray(x.rows(slice(0, shape[1])).T @ table @ y.rows(slice(0, shape[2])))
 
         def run(chunk: slice) -> Floats:
-            own = np.ascontiguousarray(x.rows(sequence[chunk]).T)
+            own = x.rows(sequence[chunk] if len(x.levels.counts) < len(sequence) else chunk).T
+            own = np.ascontiguousarray(own) if len(partners) > 1 else own
             return np.stack([own @ y.rows(levels) for levels in partners[:, chunk]])
 
         moments = np.zeros((len(partners), x.rank, y.rank))

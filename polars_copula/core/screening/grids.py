@@ -8,8 +8,9 @@ from collections.abc import Callable
 import numpy as np
 
 from polars_copula.core import simd
-from polars_copula.core.arrays import Floats, offsets_of
+from polars_copula.core.arrays import Floats, Ints, offsets_of
 from polars_copula.core.clouds import gather, padded
+from polars_copula.core.forms.features import Features
 from polars_copula.core.forms.side import Side
 from polars_copula.core.jit import compiled
 from polars_copula.core.kernels import Cloud, gram
@@ -17,6 +18,7 @@ from polars_copula.core.screening.strips import Joined
 from polars_copula.core.threads import spread
 
 _VALUES_AT_ONCE = 2**20
+_NEGLIGIBLE = 1e-11
 
 
 def _summed_products(
@@ -41,25 +43,34 @@ def cross_diagonals(x: Side, y: Side) -> Floats:
     return np.asarray(own @ other.T)
 
 
-def _feature_rows(side: Joined) -> Callable[[slice], Floats]:
+def _leading(part: Features) -> Floats:
+    """Return the directions that carry all but a share of a's spectrum that is lost in rounding."""
+    spectrum, directions = np.linalg.eigh(part.scatter)
+    return np.asarray(directions[:, spectrum > _NEGLIGIBLE * spectrum[-1]])
+
+
+def _feature_rows(side: Joined) -> tuple[Callable[[slice], Floats], Ints]:
+    """Return a function that gives all groups' features on some rows, and each group's edges."""
     levels = side.levels.of_row.reshape(len(side.parts), -1)
-    side.diagonal  # noqa: B018  (prepared here, not by each thread)
-    return lambda rows: (
-        np.hstack(
-            [
-                part.rows(own[rows] - first)
-                for part, own, first in zip(side.parts, levels, side.levels.bounds, strict=False)
-            ]
-        ).T
-    )
+    leading = {part: _leading(part) for part in set(side.parts)}
+    edges = offsets_of(np.array([leading[part].shape[1] for part in side.parts]))
+
+    def rows(chunk: slice) -> Floats:
+        out = np.empty((edges[-1], len(levels[0, chunk])))
+        for group, part in enumerate(side.parts):
+            features = part.rows(levels[group, chunk] - side.levels.bounds[group])
+            np.matmul(leading[part].T, features.T, out=out[edges[group] : edges[group + 1]])
+        return out
+
+    return rows, edges
 
 
 def cross_features(x: Joined, y: Joined) -> Floats:
     """Return S = ‖ΦᵀΨ‖²."""
-    x_edges, y_edges = (offsets_of(np.array([p.rank for p in side.parts])) for side in (x, y))
+    (x_rows, x_edges), (y_rows, y_edges) = _feature_rows(x), _feature_rows(y)
     n, step = x.sizes[0], max(1024, _VALUES_AT_ONCE // max(x_edges[-1], y_edges[-1]))
     chunks = [slice(start, start + step) for start in range(0, n, step)]
-    moments = _summed_products(_feature_rows(x), None if x is y else _feature_rows(y), chunks)
+    moments = _summed_products(x_rows, None if x is y else y_rows, chunks)
     moments *= moments
     return np.add.reduceat(np.add.reduceat(moments, x_edges[:-1]), y_edges[:-1], axis=1)
 

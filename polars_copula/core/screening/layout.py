@@ -1,6 +1,7 @@
 """Cutting a screen into blocks of about a tenth of a second, whatever will run them."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import product
@@ -43,7 +44,9 @@ class Layout:
             for kinds in product(*(range(len(side)) for side in self.sides))
             for places in self._cut_kinds(*kinds)
         ]
-        self._strip = lru_cache(max(2, _CACHED_VALUES // self._largest_strip))(self._new_strip)
+        uses = Counter(place for places in self.places for place in places)
+        cached = lru_cache(max(2, _CACHED_VALUES // self._largest_strip))(self._new_strip)
+        self._strip = lambda place: cached(place) if uses[place] > 1 else self._new_strip(place)
 
     def _cut_kinds(self, x_kind: int, y_kind: int) -> Iterator[tuple[_Place, _Place]]:
         x, y = self.sides[0][x_kind], self.sides[1][y_kind]
@@ -70,7 +73,7 @@ class Layout:
     def _steps(self, x: Vectors, y: Vectors, rows: int, pairs: float) -> tuple[int, int]:
         """Return how many vectors of x and of y make a block of about this many pairs."""
         are_lines = _is_line(x, self.choices[0]) and _is_line(y, self.choices[1])
-        side = int(np.clip(math.sqrt(pairs), 4 if are_lines else 32, 256))  # products need width
+        side = int(np.clip(math.sqrt(pairs), 4 if are_lines else 48, 256))  # products need width
 
         def step(own: Vectors, other: Vectors) -> int:
             # Against few vectors a strip can be wider, but preparing one costs as much as 8 pairs.

@@ -68,8 +68,9 @@ def cross_complete(crossed: Crossed) -> Products:
 
     def run(part: slice) -> None:
         keys, workspace = np.empty(longest, np.uint32), new_workspace(longest, is_ranked=is_ranked)
-        groups = crossed.x_groups[part], crossed.y_groups[part]
-        _cross_complete(x, y, *groups, is_ranked, keys, workspace, out[part])
+        # Swapped: the side that is read at random should be the one that repeats, and stays cached.
+        groups = crossed.y_groups[part], crossed.x_groups[part]
+        _cross_complete(y, x, *groups, is_ranked, keys, workspace, out[part])
 
     run_all(run, _runs(crossed))
     return Products(Sums.of(*crossed.sides[0]), Sums.of(*crossed.sides[1]), out[:, 0], out[:, 1])
