@@ -72,6 +72,7 @@ def assert_rows_equal_single_calls(frame, result, entries=None, method="cdcov", 
         (60, {"test": "asymptotic"}),
         (60, {"method": "chsic"}),
         (500, {"method": "chsic"}),
+        (520, {"method": "chsic", "kernel": "exponential", "y_kernel": "gaussian"}),
         (60, {"method": "chsic", "kernel": "laplacian", "y_kernel": "linear", "ranks": False}),
     ],
 )

@@ -11,6 +11,9 @@ from polars_copula.core.pairings.pair import Pair
 from polars_copula.core.threads import spread
 
 
+_CACHED_VALUES = 2**18
+
+
 class FeaturePair(Pair):
     """Features against features: S = ‖ΦᵀΨ‖²."""
 
@@ -33,8 +36,14 @@ class FeaturePair(Pair):
 
         def run(chunk: slice) -> Floats:
             own = x.rows(sequence[chunk] if len(x.levels.counts) < len(sequence) else chunk).T
-            own = np.ascontiguousarray(own) if len(partners) > 1 else own
-            return np.stack([own @ y.rows(levels) for levels in partners[:, chunk]])
+            step = max(1, _CACHED_VALUES // (own.shape[1] * (y.rank + 1)))
+            # Several matchings side by side make one product, which is far faster than thin ones.
+            products = [
+                own
+                @ y.rows(partners[first : first + step, chunk].T.ravel()).reshape(own.shape[1], -1)
+                for first in range(0, len(partners), step)
+            ]
+            return np.hstack(products).reshape(x.rank, -1, y.rank).swapaxes(0, 1)
 
         moments = np.zeros((len(partners), x.rank, y.rank))
         for part in spread(run, max(x, y, key=lambda side: side.rank).chunks(len(sequence))):

@@ -14,6 +14,7 @@ from polars_copula.core.kernels import DISTANCE
 from polars_copula.core.screening.findings import Cut
 from polars_copula.core.screening.strips import Strip
 from polars_copula.core.screening.tasks import Block
+from polars_copula.core.screening.untied import Untied
 from polars_copula.core.screening.vectors import Vectors
 from polars_copula.core.settings import Settings
 
@@ -38,6 +39,7 @@ class Layout:
         self.sides, self.is_triangle = (sides[0], sides[-1]), len(sides) == 1
         self.settings, self.cut, self.choices = settings, cut, settings.kernels[0]
         self._y_side = 0 if self.is_triangle and self.choices[0] == self.choices[1] else 1
+        self._untied = Untied(self.choices, int(sides[0][0].sizes.max()))
         self._largest_strip = 1
         self.places = [
             places
@@ -91,4 +93,4 @@ class Layout:
     def block(self, places: tuple[_Place, _Place]) -> Block:
         """Return the block between two of `places`."""
         x, y = map(self._strip, places)
-        return Block(x, y, self.is_triangle, self.settings, self.cut)
+        return Block(x, y, self.is_triangle, self.settings, self.cut, self._untied)

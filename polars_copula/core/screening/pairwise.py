@@ -68,7 +68,8 @@ def _gather(
         filled += n
 
 
-def _as_groups(x: Vectors, y: Vectors, pairs: Pairs) -> list[Columns]:
+def as_groups(x: Vectors, y: Vectors, pairs: Pairs) -> list[Columns]:
+    """Return x and y with each pair's complete rows as a group."""
     most = x.sizes[pairs.groups]
     out, sizes = np.empty((x.width + y.width + 1, most.sum() + 1), np.uint32), np.empty_like(most)
     indices, slots = (pairs.x, pairs.y, pairs.groups), np.empty(most.max(), np.uint32)
@@ -87,7 +88,7 @@ def run_as_groups(x: Vectors, y: Vectors, pairs: Pairs, settings: Settings, skip
     """Test each pair on its complete rows, but for those to `skip`."""
     out = Outcome.empty(x.sizes[pairs.groups])
     for part in runs_of_cost((out.n + 1) * (x.width + y.width), VALUES_AT_ONCE):
-        x_columns, y_columns = _as_groups(x, y, pairs.take(part))
+        x_columns, y_columns = as_groups(x, y, pairs.take(part))
         out.put(part, run_groups(x_columns, y_columns, settings, skip[part]))
     return out
 
@@ -127,7 +128,7 @@ def spearman(x: Vectors, y: Vectors, pairs: Pairs, n: Ints) -> Floats:
     _fill_correlations(x.ranks, y.ranks, x.offsets, (pairs.x, pairs.y, pairs.groups), out)
     gapped = np.flatnonzero(n < x.sizes[pairs.groups])
     for part in runs_of_cost(x.sizes[pairs.groups[gapped]], VALUES_AT_ONCE // 16):
-        own_x, own_y = _as_groups(x, y, pairs.take(gapped[part]))
+        own_x, own_y = as_groups(x, y, pairs.take(gapped[part]))
         own, first = np.empty(len(own_x.sizes)), np.zeros_like(own_x.sizes)
         indices = first, first, np.arange(len(own))
         _fill_correlations(own_x.ranks[None], own_y.ranks[None], own_x.offsets, indices, own)

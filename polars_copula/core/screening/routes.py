@@ -19,6 +19,7 @@ from polars_copula.core.screening import grids
 from polars_copula.core.screening.lines import cross_complete, cross_gapped
 from polars_copula.core.screening.pairwise import run_as_groups
 from polars_copula.core.screening.strips import Strip
+from polars_copula.core.screening.untied import Untied
 from polars_copula.core.screening.vectors import Pairs
 from polars_copula.core.settings import Settings
 
@@ -31,7 +32,7 @@ def needs_engine(settings: Settings) -> bool:
 
 class _Routes:
     def __init__(self, x: Strip, y: Strip, pairs: Pairs, settings: Settings, skip: Bools) -> None:
-        self.x, self.y, self.settings = x, y, settings
+        self.x, self.y, self.pairs, self.settings = x, y, pairs, settings
         count = len(x.vectors.sizes)
         self.x_groups, self.y_groups = (
             pairs.x * count + pairs.groups,
@@ -61,7 +62,7 @@ class _Routes:
             elif len(rest):
                 observed = products.observed[rest]
                 fill_permuted(crossed.take(rest), observed, bounds, rest, settings, own)
-        self.out.put(slice(None) if len(tests) == len(self.is_done) else tests, own.finished())
+        self.out.put(tests, own.finished())
 
     def cross_lines(self) -> None:
         x, y = self.x, self.y
@@ -77,6 +78,15 @@ class _Routes:
             crossed = self._crossed(x.usable, y.usable, tests)
             products, is_measured = cross_gapped(crossed, present, LEAST_ROWS)
             self._report(products, None, tests[is_measured])
+
+    def cross_untied(self, untied: Untied) -> None:
+        if self.is_done.all() or self.settings.test == "permutation":
+            return
+        tests = self._tests(self.x.is_untied, self.y.is_untied)
+        if len(tests) and (
+            found := untied.cross(self.x.vectors, self.y.vectors, self.pairs.take(tests))
+        ):
+            self._report(found[1], None, tests[found[0]])
 
     def cross_grid(self, forms: set[type[Side]]) -> None:
         tests, n = self._tests(self.x.is_regular, self.y.is_regular), self.x.vectors.sizes[0]
@@ -103,7 +113,9 @@ class _Routes:
         self._report(products, crossed, tests)
 
 
-def run_pairs(x: Strip, y: Strip, pairs: Pairs, settings: Settings, skip: Bools) -> Outcome:
+def run_pairs(
+    x: Strip, y: Strip, pairs: Pairs, settings: Settings, skip: Bools, untied: Untied
+) -> Outcome:
     """Test the pairs, but for those to `skip`."""
     routes = _Routes(x, y, pairs, settings, skip)
     if not needs_engine(settings) and x.vectors.sizes.min() > 0:
@@ -112,6 +124,7 @@ def run_pairs(x: Strip, y: Strip, pairs: Pairs, settings: Settings, skip: Bools)
             routes.cross_lines()
         elif len(x.vectors.sizes) == 1 and forms != {Line, Labels}:
             routes.cross_grid(forms)
+            routes.cross_untied(untied)
     if len(rest := np.flatnonzero(~routes.is_done)):
         routes.out.put(
             rest, run_as_groups(x.vectors, y.vectors, pairs.take(rest), settings, skip[rest])

@@ -9,6 +9,7 @@ from polars_copula.core.faults import LEAST_ROWS, unusable
 from polars_copula.core.forms.features import Features, find_basis
 from polars_copula.core.forms.side import Side
 from polars_copula.core.geometry import KernelChoice
+from polars_copula.core.levels import Levels
 from polars_copula.core.preparation import prepare
 from polars_copula.core.screening.vectors import Vectors
 
@@ -86,6 +87,21 @@ class Strip:
         """Tell the usable groups that are complete and not constant."""
         is_complete = self.present == self.columns.sizes
         return np.asarray(self.is_usable & is_complete & ~self.columns.is_constant())
+
+    @cached_property
+    def is_untied(self) -> Bools:
+        """Tell the usable groups of single ranked columns, under a smooth kernel, without ties."""
+        vectors = self.vectors
+        if not (
+            vectors.raw is None
+            and vectors.width == vectors.ordered == 1
+            and self.choice.kernel.is_smooth
+        ):
+            return np.zeros_like(self.is_usable)
+        levels = Levels.find(self.columns.ranks, self.columns.offsets).per_group
+        return np.asarray(
+            self.is_usable & (levels - (self.present < self.columns.sizes) == self.present)
+        )
 
     def prepared(self, chosen: Bools) -> tuple[Side, Ints]:
         """Return the chosen groups as a side, and for every group its place there."""

@@ -10,6 +10,7 @@ from polars_copula.core.screening.findings import Cut, Findings, Rows
 from polars_copula.core.screening.pairwise import run_as_groups, spearman
 from polars_copula.core.screening.routes import run_pairs
 from polars_copula.core.screening.strips import Strip
+from polars_copula.core.screening.untied import Untied
 from polars_copula.core.screening.vectors import Pairs, Vectors
 from polars_copula.core.settings import Settings
 from polars_copula.core.threads import working
@@ -38,6 +39,7 @@ class Block:
     """Both come from one list, of which each unordered pair is tested once."""
     settings: Settings
     cut: Cut
+    untied: Untied
 
     def run(self) -> Findings:
         """Test the pairs."""
@@ -54,7 +56,7 @@ class Block:
         skip = (
             shares_column | x.is_faulty[pairs.x, pairs.groups] | y.is_faulty[pairs.y, pairs.groups]
         )
-        outcome = run_pairs(self.x, self.y, pairs, self.settings, skip)
+        outcome = run_pairs(self.x, self.y, pairs, self.settings, skip, self.untied)
         return _findings(x, y, pairs, shares_column, outcome, self.cut)
 
 
