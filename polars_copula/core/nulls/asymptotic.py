@@ -69,7 +69,8 @@ def _judge(x: Floats, y: Floats, top: float, freedom: float, is_ranked: bool) ->
     # Where few rows carry S in many directions, its tail is heavier than three moments say.
     rarity = math.sqrt(max((1 / overlap - 1.4 / n) * (1 - top * top), 0.0))
     steps = 1 / math.sqrt(variance) if cells < 5 else 0.0
-    caution = min(0.7 * rarity + 0.15 * max(1 - freedom, 0.0) + 0.4 * steps, 0.1)
+    rivals = top * max(1 - top, 0.0)  # weights close to the top one, which the fit averages away
+    caution = min(0.7 * rarity + 0.15 * max(1 - freedom, 0.0) + 0.4 * steps + 0.1 * rivals, 0.1)
     return caution, n >= 12 and overlap >= least and is_fine and not is_two_by_two
 
 
