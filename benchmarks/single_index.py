@@ -1,8 +1,5 @@
 """Row 13: the single index. `python -m benchmarks.single_index` times a million rows."""
 
-import resource
-import time
-
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import ndtri
@@ -66,16 +63,3 @@ def _single_index(tied):
 
 
 ROWS = {13: _single_index}
-
-
-def main():
-    for rows in 2_000, 1_000_000:  # the first compiles
-        frame = _frame(rows, tied=False)
-        start = time.perf_counter()
-        copula.single_index(frame, frame.columns[:-1], "y")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20  # Linux counts in KiB
-    print(f"{rows:,} rows × 10: {time.perf_counter() - start:.1f} s, peak memory {peak:.2f} GB")
-
-
-if __name__ == "__main__":
-    main()

@@ -16,7 +16,7 @@ from polars_copula.frame.selection import ColumnsLike, Selection
 from polars_copula.frame.text import TextNotes
 
 if TYPE_CHECKING:
-    from polars_copula.core.screening.vectors import Vectors
+    from polars_copula.core.screening.variables import Variables
 
 EntriesLike: TypeAlias = ColumnsLike | Mapping[str, ColumnsLike]
 TextByEntry: TypeAlias = dict[tuple[int, int], str]
@@ -61,11 +61,11 @@ class Entries:
 
     def ranked(
         self, groups: Groups, names: dict[str, int], *, ranks: bool
-    ) -> tuple[list["Vectors"], TextByEntry]:
+    ) -> tuple[list["Variables"], TextByEntry]:
         """Rank the entries, and sort them into kinds. `names` numbers the frame's columns."""
         from scipy.sparse import csr_array
 
-        from polars_copula.core.screening.vectors import Vectors
+        from polars_copula.core.screening.variables import Variables
 
         columns = [series for name in self.selections for series in groups.sides[name]]
         schemas, rows = list(self.schemas.values()), int(groups.offsets[-1])
@@ -85,7 +85,7 @@ class Entries:
 
         matrix = doubled_ranks(columns, groups.offsets, may_hold_nan=True)
 
-        def kind(width: int, count: int) -> Vectors:
+        def kind(width: int, count: int) -> Variables:
             entries = np.flatnonzero((np.diff(edges) == width) & (ordered == count))
             own: Ints = edges[entries, None] + np.arange(width)
             own = np.take_along_axis(own, np.argsort(are_labels[own], axis=1, kind="stable"), 1)
@@ -94,7 +94,7 @@ class Entries:
                 raw = raw_matrix([columns[index] for index in own[:, :count].flat], rows)
                 raw = raw.reshape(len(entries), count, rows)
             is_all = own.size == len(matrix) and width == 1
-            return Vectors(
+            return Variables(
                 matrix[:, None] if is_all else matrix[own],
                 count,
                 raw,

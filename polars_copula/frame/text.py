@@ -76,13 +76,13 @@ def _describe(series: pl.Series, offsets: Ints) -> pl.DataFrame:
     )
 
 
-def _fault(name: str, row: dict[str, object]) -> str | None:
-    if row["date"] is not None:
+def _fault(name: str, row: dict[str, object], kind: str | None) -> str | None:
+    if kind == "date":
         return (
             f"{name!r} holds dates or times as text, such as {row['date']!r}: parse it with "
             f".str.to_date() or .str.to_datetime(), {_IF_LABELS}"
         )
-    if row["number"] is not None:
+    if kind == "number":
         marker = "" if row["missing"] is None else f", and {row['missing']!r} for missing"
         marker += "" if row["word"] is None else f", and {row['word']!r}, which is no number"
         return (
@@ -90,7 +90,7 @@ def _fault(name: str, row: dict[str, object]) -> str | None:
             "with null_values= or decimal_comma=True, parse it with "
             f".str.strip_chars().cast(pl.Float64), {_IF_LABELS}"
         )
-    if row["identifier"]:
+    if kind == "identifier":
         return (
             f"the values of {name!r} are mostly distinct, like identifiers: parse it, {_IF_LABELS}"
         )
@@ -123,6 +123,8 @@ class TextNotes:
     def __init__(self, offsets: Ints) -> None:
         self.offsets = offsets
         self.notes: dict[int, list[str]] = {}
+        self.kinds: set[str | None] = set()
+        """What the faulty columns hold: "date", "number" or "identifier"."""
         self.is_faulty: Bools = np.zeros(len(offsets) - 1, bool)
 
     def check(self, columns: list[pl.Series], *, are_labels: bool = False) -> "TextNotes":
@@ -131,7 +133,10 @@ class TextNotes:
             if series.dtype != pl.String:
                 continue
             for row in _describe(series, self.offsets).iter_rows(named=True):
-                fault = None if are_labels else _fault(series.name, row)
+                kinds = () if are_labels else ("date", "number", "identifier")
+                kind = next((kind for kind in kinds if row[kind]), None)
+                self.kinds.add(kind)
+                fault = _fault(series.name, row, kind)
                 self.is_faulty[row["group"]] |= fault is not None
                 if note := fault or _caution(series.name, row):
                     notes = self.notes.setdefault(row["group"], [])

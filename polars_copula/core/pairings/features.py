@@ -10,7 +10,6 @@ from polars_copula.core.pairings.labels import AgainstLabels
 from polars_copula.core.pairings.pair import Pair
 from polars_copula.core.threads import spread
 
-
 _CACHED_VALUES = 2**18
 
 

@@ -14,7 +14,7 @@ from polars_copula.core.nulls.stopping import DRAWS_PER_TEST
 from polars_copula.core.screening.findings import Collector, Cut, Findings, Rows
 from polars_copula.core.screening.layout import Layout
 from polars_copula.core.screening.tasks import Block, Retest, run_elsewhere
-from polars_copula.core.screening.vectors import Pairs, Vectors
+from polars_copula.core.screening.variables import Pairs, Variables
 from polars_copula.core.settings import Settings
 from polars_copula.core.threads import in_order, spread, thread_count, tracked
 
@@ -39,17 +39,17 @@ def _run_tasks(
     return spread(lambda piece: make(piece).run(), pieces, label, threaded=threaded)
 
 
-def _locate(side: list[Vectors], labels: Ints) -> tuple[Ints, Ints]:
-    """Return the kind of each labelled vector, and its index there."""
-    kinds = np.repeat(np.arange(len(side)), [len(vectors) for vectors in side])
-    indices = np.concatenate([np.arange(len(vectors)) for vectors in side])
-    at = np.argsort(np.concatenate([vectors.labels for vectors in side]))[labels]
+def _locate(side: list[Variables], labels: Ints) -> tuple[Ints, Ints]:
+    """Return the kind of each labelled variable, and its index there."""
+    kinds = np.repeat(np.arange(len(side)), [len(variables) for variables in side])
+    indices = np.concatenate([np.arange(len(variables)) for variables in side])
+    at = np.argsort(np.concatenate([variables.labels for variables in side]))[labels]
     return kinds[at], indices[at]
 
 
 def _retests(
-    rows: Rows, x: list[Vectors], y: list[Vectors]
-) -> Iterator[tuple[Vectors, Vectors, Pairs]]:
+    rows: Rows, x: list[Variables], y: list[Variables]
+) -> Iterator[tuple[Variables, Variables, Pairs]]:
     (x_kinds, i), (y_kinds, j) = _locate(x, rows.x), _locate(y, rows.y)
     for tests in equal_sets(x_kinds * len(y) + y_kinds):
         tests = tests[np.argsort(rows.groups[tests], kind="stable")]
@@ -65,12 +65,12 @@ def _is_worth_more(unsettled: Rows, draws: int, tests: int) -> bool:
 
 
 def count_pairs(counts: Sequence[int]) -> int:
-    """Return the most pairs within one list of this many vectors, or between two."""
+    """Return the most pairs within one list of this many variables, or between two."""
     return math.comb(counts[0], 2) if len(counts) == 1 else math.prod(counts)
 
 
 def run_screen(
-    sides: Sequence[list[Vectors]], settings: Settings, cut: Cut, executor: Executor | None
+    sides: Sequence[list[Variables]], settings: Settings, cut: Cut, executor: Executor | None
 ) -> tuple[Rows, Floats]:
     """Test all pairs within one side or between two; return the rows and adjusted p-values."""
     x, y = sides[0], sides[-1]
@@ -84,7 +84,9 @@ def run_screen(
         draws *= _ROUND_GROWTH
         settings, pieces = replace(settings, most_draws=draws), list(_retests(unsettled, x, y))
 
-        def retest(piece: tuple[Vectors, Vectors, Pairs], settings: Settings = settings) -> Retest:
+        def retest(
+            piece: tuple[Variables, Variables, Pairs], settings: Settings = settings
+        ) -> Retest:
             return Retest.of(*piece, settings, cut)
 
         for findings in _run_tasks(retest, pieces, executor, "permutations"):

@@ -17,7 +17,7 @@ _POOL_BYTES = 16
 
 @dataclass(frozen=True)
 class Rows:
-    """Tests, named by their group and by the labels of their two vectors."""
+    """Tests, named by their group and by the labels of their two variables."""
 
     groups: Ints
     x: Ints

@@ -15,7 +15,7 @@ from polars_copula.core.screening.findings import Cut
 from polars_copula.core.screening.strips import Strip
 from polars_copula.core.screening.tasks import Block
 from polars_copula.core.screening.untied import Untied
-from polars_copula.core.screening.vectors import Vectors
+from polars_copula.core.screening.variables import Variables
 from polars_copula.core.settings import Settings
 
 _BLOCK_NANOSECONDS = (2e7, 1e8)
@@ -24,18 +24,18 @@ _SMALL_GROUP_NANOSECONDS = 4e6
 _STRIP_VALUES = 2**22
 _CACHED_VALUES = 2**23
 
-# Of the screen's x (0) or y (1): which kind; its first and last vector; the first and last group.
+# Of the screen's x (0) or y (1): which kind; its first and last variable, and group.
 _Place = tuple[int, int, int, int, int, int]
 
 
-def _is_line(vectors: Vectors, choice: KernelChoice) -> bool:
-    return vectors.width == 1 and choice.kernel.code == DISTANCE
+def _is_line(variables: Variables, choice: KernelChoice) -> bool:
+    return variables.width == 1 and choice.kernel.code == DISTANCE
 
 
 class Layout:
     """The blocks of a screen. Each is made when it is asked for, and strips in use are shared."""
 
-    def __init__(self, sides: Sequence[list[Vectors]], settings: Settings, cut: Cut) -> None:
+    def __init__(self, sides: Sequence[list[Variables]], settings: Settings, cut: Cut) -> None:
         self.sides, self.is_triangle = (sides[0], sides[-1]), len(sides) == 1
         self.settings, self.cut, self.choices = settings, cut, settings.kernels[0]
         self._y_side = 0 if self.is_triangle and self.choices[0] == self.choices[1] else 1
@@ -72,13 +72,13 @@ class Layout:
                         (self._y_side, y_kind, j, j + y_step, *span),
                     )
 
-    def _steps(self, x: Vectors, y: Vectors, rows: int, pairs: float) -> tuple[int, int]:
-        """Return how many vectors of x and of y make a block of about this many pairs."""
+    def _steps(self, x: Variables, y: Variables, rows: int, pairs: float) -> tuple[int, int]:
+        """Return how many variables of x and of y make a block of about this many pairs."""
         are_lines = _is_line(x, self.choices[0]) and _is_line(y, self.choices[1])
         side = int(np.clip(math.sqrt(pairs), 4 if are_lines else 48, 256))  # products need width
 
-        def step(own: Vectors, other: Vectors) -> int:
-            # Against few vectors a strip can be wider, but preparing one costs as much as 8 pairs.
+        def step(own: Variables, other: Variables) -> int:
+            # Against few variables a strip can be wider, but preparing one costs about 8 pairs.
             wanted = side if len(other) >= side else max(side, side * side // (len(other) + 8))
             wanted = max(4, min(wanted, _STRIP_VALUES // (rows * own.width)))
             return math.ceil(len(own) / math.ceil(len(own) / wanted))
@@ -87,8 +87,8 @@ class Layout:
 
     def _new_strip(self, place: _Place) -> Strip:
         side, kind, first, last, first_group, last_group = place
-        vectors = self.sides[side][kind].take(slice(first, last), slice(first_group, last_group))
-        return Strip(vectors, self.choices[side], self.settings.seed)
+        variables = self.sides[side][kind].take(slice(first, last), slice(first_group, last_group))
+        return Strip(variables, self.choices[side], self.settings.seed)
 
     def block(self, places: tuple[_Place, _Place]) -> Block:
         """Return the block between two of `places`."""

@@ -1,4 +1,4 @@
-"""The rows that are complete in both vectors of a pair, ranked afresh in O(n).
+"""The rows that are complete in both variables of a pair, ranked afresh in O(n).
 
 Laid out as groups, any pairs can go through the engine: the way for all that has no faster one.
 """
@@ -10,7 +10,7 @@ from polars_copula.core.columns import Columns
 from polars_copula.core.engine import run_groups
 from polars_copula.core.jit import compiled, inlined
 from polars_copula.core.outcome import Outcome
-from polars_copula.core.screening.vectors import Pairs, Vectors
+from polars_copula.core.screening.variables import Pairs, Variables
 from polars_copula.core.settings import Settings
 
 VALUES_AT_ONCE = 2**20
@@ -68,7 +68,7 @@ def _gather(
         filled += n
 
 
-def as_groups(x: Vectors, y: Vectors, pairs: Pairs) -> list[Columns]:
+def as_groups(x: Variables, y: Variables, pairs: Pairs) -> list[Columns]:
     """Return x and y with each pair's complete rows as a group."""
     most = x.sizes[pairs.groups]
     out, sizes = np.empty((x.width + y.width + 1, most.sum() + 1), np.uint32), np.empty_like(most)
@@ -77,14 +77,18 @@ def as_groups(x: Vectors, y: Vectors, pairs: Pairs) -> list[Columns]:
     offsets = offsets_of(sizes)
     x_ranks, y_ranks, (rows,) = np.split(out[:, : offsets[-1]], [x.width, x.width + y.width])
 
-    def columns(vectors: Vectors, chosen: Ints, ranks: Indices) -> Columns:
-        raw = None if vectors.raw is None else vectors.raw[chosen.repeat(sizes), :, rows].T.copy()
-        return Columns(np.ascontiguousarray(ranks), offsets, vectors.ordered, raw)
+    def columns(variables: Variables, chosen: Ints, ranks: Indices) -> Columns:
+        raw = (
+            None if variables.raw is None else variables.raw[chosen.repeat(sizes), :, rows].T.copy()
+        )
+        return Columns(np.ascontiguousarray(ranks), offsets, variables.ordered, raw)
 
     return [columns(x, pairs.x, x_ranks), columns(y, pairs.y, y_ranks)]
 
 
-def run_as_groups(x: Vectors, y: Vectors, pairs: Pairs, settings: Settings, skip: Bools) -> Outcome:
+def run_as_groups(
+    x: Variables, y: Variables, pairs: Pairs, settings: Settings, skip: Bools
+) -> Outcome:
     """Test each pair on its complete rows, but for those to `skip`."""
     out = Outcome.empty(x.sizes[pairs.groups])
     for part in runs_of_cost((out.n + 1) * (x.width + y.width), VALUES_AT_ONCE):
@@ -120,7 +124,7 @@ def _fill_correlations(
         out[test] = _correlation(x[pairs[0][test], 0, start:stop], y[pairs[1][test], 0, start:stop])
 
 
-def spearman(x: Vectors, y: Vectors, pairs: Pairs, n: Ints) -> Floats:
+def spearman(x: Variables, y: Variables, pairs: Pairs, n: Ints) -> Floats:
     """Return Spearman's correlation of pairs with n complete rows; NaN where there is none."""
     out = np.full(len(pairs), np.nan)
     if not x.width == x.ordered == y.width == y.ordered == 1:

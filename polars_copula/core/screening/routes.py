@@ -20,7 +20,7 @@ from polars_copula.core.screening.lines import cross_complete, cross_gapped
 from polars_copula.core.screening.pairwise import run_as_groups
 from polars_copula.core.screening.strips import Strip
 from polars_copula.core.screening.untied import Untied
-from polars_copula.core.screening.vectors import Pairs
+from polars_copula.core.screening.variables import Pairs
 from polars_copula.core.settings import Settings
 
 
@@ -33,12 +33,12 @@ def needs_engine(settings: Settings) -> bool:
 class _Routes:
     def __init__(self, x: Strip, y: Strip, pairs: Pairs, settings: Settings, skip: Bools) -> None:
         self.x, self.y, self.pairs, self.settings = x, y, pairs, settings
-        count = len(x.vectors.sizes)
+        count = len(x.variables.sizes)
         self.x_groups, self.y_groups = (
             pairs.x * count + pairs.groups,
             pairs.y * count + pairs.groups,
         )
-        self.out = Outcome.empty(x.vectors.sizes[pairs.groups])
+        self.out = Outcome.empty(x.variables.sizes[pairs.groups])
         self.is_wanted, self.is_done = ~skip, np.zeros(len(pairs), bool)
 
     def _tests(self, x_mask: Bools, y_mask: Bools) -> Ints:
@@ -84,12 +84,12 @@ class _Routes:
             return
         tests = self._tests(self.x.is_untied, self.y.is_untied)
         if len(tests) and (
-            found := untied.cross(self.x.vectors, self.y.vectors, self.pairs.take(tests))
+            found := untied.cross(self.x.variables, self.y.variables, self.pairs.take(tests))
         ):
             self._report(found[1], None, tests[found[0]])
 
     def cross_grid(self, forms: set[type[Side]]) -> None:
-        tests, n = self._tests(self.x.is_regular, self.y.is_regular), self.x.vectors.sizes[0]
+        tests, n = self._tests(self.x.is_regular, self.y.is_regular), self.x.variables.sizes[0]
         if len(tests) == 0:
             return
         (x, x_places), (y, y_places) = self.x.regular, self.y.regular
@@ -118,15 +118,15 @@ def run_pairs(
 ) -> Outcome:
     """Test the pairs, but for those to `skip`."""
     routes = _Routes(x, y, pairs, settings, skip)
-    if not needs_engine(settings) and x.vectors.sizes.min() > 0:
+    if not needs_engine(settings) and x.variables.sizes.min() > 0:
         forms = {batch_form(strip.columns, strip.choice) for strip in (x, y)}
         if forms == {Line}:
             routes.cross_lines()
-        elif len(x.vectors.sizes) == 1 and forms != {Line, Labels}:
+        elif len(x.variables.sizes) == 1 and forms != {Line, Labels}:
             routes.cross_grid(forms)
             routes.cross_untied(untied)
     if len(rest := np.flatnonzero(~routes.is_done)):
         routes.out.put(
-            rest, run_as_groups(x.vectors, y.vectors, pairs.take(rest), settings, skip[rest])
+            rest, run_as_groups(x.variables, y.variables, pairs.take(rest), settings, skip[rest])
         )
     return routes.out

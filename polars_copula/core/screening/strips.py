@@ -1,4 +1,4 @@
-"""A few vectors, prepared once for all the blocks that they are in."""
+"""A few variables, prepared once for all the blocks that they are in."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from polars_copula.core.forms.side import Side
 from polars_copula.core.geometry import KernelChoice
 from polars_copula.core.levels import Levels
 from polars_copula.core.preparation import prepare
-from polars_copula.core.screening.vectors import Vectors
+from polars_copula.core.screening.variables import Variables
 
 
 class Joined(Side):
@@ -39,47 +39,47 @@ class Joined(Side):
 
 
 class Strip:
-    """Vectors under a kernel. Each vector in each group of rows is one group of `side`."""
+    """Variables under a kernel. Each variable in each group of rows is one group of `side`."""
 
-    def __init__(self, vectors: Vectors, choice: KernelChoice, seed: int) -> None:
-        self.vectors, self.choice, self.seed = vectors, choice, seed
+    def __init__(self, variables: Variables, choice: KernelChoice, seed: int) -> None:
+        self.variables, self.choice, self.seed = variables, choice, seed
 
-    def __reduce__(self) -> tuple[type["Strip"], tuple[Vectors, KernelChoice, int]]:
-        return Strip, (self.vectors, self.choice, self.seed)  # ranks travel; the rest is remade
+    def __reduce__(self) -> tuple[type["Strip"], tuple[Variables, KernelChoice, int]]:
+        return Strip, (self.variables, self.choice, self.seed)  # ranks travel; the rest is remade
 
     @cached_property
     def _layout(self) -> tuple[Columns, Ints]:
-        """The vectors end to end, with missing values as a level above all others."""
-        vectors = self.vectors
-        offsets = offsets_of(np.tile(vectors.sizes, len(vectors)))
-        ranks, raw = np.concatenate(vectors.ranks, axis=1), None
+        """The variables end to end, with missing values as a level above all others."""
+        variables = self.variables
+        offsets = offsets_of(np.tile(variables.sizes, len(variables)))
+        ranks, raw = np.concatenate(variables.ranks, axis=1), None
         is_missing = (ranks == 0).any(axis=0)
         present = np.diff(offsets) - np.diff(np.searchsorted(np.flatnonzero(is_missing), offsets))
         if is_missing.any():
             top = per_row(2 * np.diff(offsets) - 1, offsets).astype(np.uint32)
             ranks = np.where(ranks == 0, top, ranks)
-        if vectors.raw is not None:
-            raw = np.concatenate(vectors.raw, axis=1)
+        if variables.raw is not None:
+            raw = np.concatenate(variables.raw, axis=1)
             raw = np.where(
                 np.isnan(raw), per_row(np.fmax.reduceat(raw, offsets[:-1], axis=1), offsets), raw
             )
             raw[np.isnan(raw)] = 0
-        return Columns(ranks, offsets, vectors.ordered, raw), present
+        return Columns(ranks, offsets, variables.ordered, raw), present
 
     @property
     def columns(self) -> Columns:
-        """The vectors end to end."""
+        """The variables end to end."""
         return self._layout[0]
 
     @property
     def present(self) -> Ints:
-        """The number of complete rows of each vector in each group."""
+        """The number of complete rows of each variable in each group."""
         return self._layout[1]
 
     @cached_property
     def is_usable(self) -> Bools:
         """Tell the groups of `columns` that have enough rows, and values that the kernel takes."""
-        is_usable = (self.present >= LEAST_ROWS) & ~self.vectors.is_faulty.ravel()
+        is_usable = (self.present >= LEAST_ROWS) & ~self.variables.is_faulty.ravel()
         return np.asarray(is_usable & ~np.logical_or(*unusable(self.columns, self.choice)))
 
     @cached_property
@@ -91,10 +91,10 @@ class Strip:
     @cached_property
     def is_untied(self) -> Bools:
         """Tell the usable groups of single ranked columns, under a smooth kernel, without ties."""
-        vectors = self.vectors
+        variables = self.variables
         if not (
-            vectors.raw is None
-            and vectors.width == vectors.ordered == 1
+            variables.raw is None
+            and variables.width == variables.ordered == 1
             and self.choice.kernel.is_smooth
         ):
             return np.zeros_like(self.is_usable)

@@ -11,13 +11,13 @@ from polars_copula.core.screening.pairwise import run_as_groups, spearman
 from polars_copula.core.screening.routes import run_pairs
 from polars_copula.core.screening.strips import Strip
 from polars_copula.core.screening.untied import Untied
-from polars_copula.core.screening.vectors import Pairs, Vectors
+from polars_copula.core.screening.variables import Pairs, Variables
 from polars_copula.core.settings import Settings
 from polars_copula.core.threads import working
 
 
 def _findings(
-    x: Vectors, y: Vectors, pairs: Pairs, shares_column: Bools, outcome: Outcome, cut: Cut
+    x: Variables, y: Variables, pairs: Pairs, shares_column: Bools, outcome: Outcome, cut: Cut
 ) -> Findings:
     groups, correlations = pairs.groups + x.first_group, np.full(len(pairs), np.nan)
     rows = Rows(groups, x.labels[pairs.x], y.labels[pairs.y], shares_column, correlations, outcome)
@@ -31,7 +31,7 @@ def _findings(
 
 @dataclass(frozen=True)
 class Block:
-    """Each vector of one strip against each of another, in each of their groups."""
+    """Each variable of one strip against each of another, in each of their groups."""
 
     x: Strip
     y: Strip
@@ -43,7 +43,7 @@ class Block:
 
     def run(self) -> Findings:
         """Test the pairs."""
-        x, y = self.x.vectors, self.y.vectors
+        x, y = self.x.variables, self.y.variables
         shared = (x.sources @ y.sources.T).toarray()
         x_counts, y_counts = np.diff(x.sources.indptr), np.diff(y.sources.indptr)
         is_pair = (shared < x_counts[:, None]) | (shared < y_counts)
@@ -64,15 +64,15 @@ class Block:
 class Retest:
     """Listed pairs, tested again with more permutations."""
 
-    x: Vectors
-    y: Vectors
+    x: Variables
+    y: Variables
     pairs: Pairs
     settings: Settings
     cut: Cut
 
     @classmethod
-    def of(cls, x: Vectors, y: Vectors, pairs: Pairs, settings: Settings, cut: Cut) -> "Retest":
-        """Keep only the vectors and the groups that the pairs need."""
+    def of(cls, x: Variables, y: Variables, pairs: Pairs, settings: Settings, cut: Cut) -> "Retest":
+        """Keep only the variables and the groups that the pairs need."""
         groups = slice(int(pairs.groups.min()), int(pairs.groups.max()) + 1)
         (x_used, i), (y_used, j) = (
             np.unique(own, return_inverse=True) for own in (pairs.x, pairs.y)

@@ -18,7 +18,7 @@ from polars_copula.core.measured import Products, Sums
 from polars_copula.core.pairings.features import FeaturePair
 from polars_copula.core.preparation import SMALL_GROUP, prepare
 from polars_copula.core.screening.pairwise import as_groups
-from polars_copula.core.screening.vectors import Pairs, Vectors
+from polars_copula.core.screening.variables import Pairs, Variables
 from polars_copula.core.threads import spread
 
 _ROWS_AT_ONCE = 2**17
@@ -54,7 +54,7 @@ class Untied:
     def __reduce__(self) -> tuple[type["Untied"], tuple[object, ...]]:
         return Untied, (self.choices, self.rows)
 
-    def cross(self, x: Vectors, y: Vectors, pairs: Pairs) -> tuple[Ints, Products] | None:
+    def cross(self, x: Variables, y: Variables, pairs: Pairs) -> tuple[Ints, Products] | None:
         """Measure those pairs of one group that have features; return them with their positions."""
         x_present, y_present = ((own.ranks[:, 0] > 0).astype(np.float64) for own in (x, y))
         sizes = (x_present @ y_present.T)[pairs.x, pairs.y].astype(np.int64)

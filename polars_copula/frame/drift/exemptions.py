@@ -61,17 +61,17 @@ def _are_epochs(sides: list[pl.Series]) -> bool:
 
 def _text_verdict(column: Matched, sides: list[pl.Series]) -> Verdict:
     checks = [
-        TextNotes(np.array([0, len(side)])).check([side.alias(column.name)]).series()[0] or ""
-        for side in sides
+        TextNotes(np.array([0, len(side)])).check([side.alias(column.name)]) for side in sides
     ]
+    notes = [check.series()[0] for check in checks if "identifier" not in check.kinds]
     # If only one side looks like this, the labels changed, and comparing them shows it.
-    if all("numbers as text" in note for note in checks):
-        return Verdict(checks[-1], is_fault=True)
-    if all("times as text" in note for note in checks):
-        return Verdict(checks[-1], is_fault=True) if column.is_named else _TIMESTAMP
+    if all("number" in check.kinds for check in checks):
+        return Verdict(notes[-1], is_fault=True)
+    if all("date" in check.kinds for check in checks):
+        return Verdict(notes[-1], is_fault=True) if column.is_named else _TIMESTAMP
     if not column.is_named and _are_distinct(sides, 0.95):
         return _IDENTIFIER
-    return Verdict(next((note for note in checks if note and "mostly distinct" not in note), None))
+    return Verdict(next(filter(None, notes), None))
 
 
 def judge(column: Matched) -> Verdict:

@@ -9,31 +9,31 @@ from polars_copula.core.arrays import Bools, Floats, Indices, Ints, sizes_of
 
 
 @dataclass(frozen=True)
-class Vectors:
-    """Vectors of one kind, with as many ordered and as many label columns, group after group."""
+class Variables:
+    """Variables of one kind, with as many ordered and as many label columns, group after group."""
 
     ranks: Indices
-    """(vectors, columns, rows), as in `Columns`, but 0 where a value is missing."""
+    """(variables, columns, rows), as in `Columns`, but 0 where a value is missing."""
     ordered: int
     raw: Floats | None
-    """(vectors, ordered, rows)"""
+    """(variables, ordered, rows)"""
     offsets: Ints
     first_group: int
     positions: Ints
-    """Where each vector came in the caller's list."""
+    """Where each variable came in the caller's list."""
     labels: Ints
-    """The number by which results name and sort each vector."""
+    """The number by which results name and sort each variable."""
     sources: csr_array
-    """(vectors, the frame's columns): 1 where the vector holds that column."""
+    """(variables, the frame's columns): 1 where the variable holds that column."""
     is_faulty: Bools
-    """(vectors, groups): where it may not be tested."""
+    """(variables, groups): where it may not be tested."""
 
     def __len__(self) -> int:
         return len(self.ranks)
 
     @property
     def width(self) -> int:
-        """The number of columns in each vector."""
+        """The number of columns in each variable."""
         return int(self.ranks.shape[1])
 
     @property
@@ -41,8 +41,8 @@ class Vectors:
         """The number of rows in each group."""
         return sizes_of(self.offsets)
 
-    def take(self, chosen: Ints | slice, groups: slice) -> "Vectors":
-        """Return some of the vectors in a run of groups."""
+    def take(self, chosen: Ints | slice, groups: slice) -> "Variables":
+        """Return some of the variables in a run of groups."""
         offsets = self.offsets[groups.start : groups.stop + 1]
         rows = slice(offsets[0], offsets[-1])
         return replace(
@@ -60,7 +60,7 @@ class Vectors:
 
 @dataclass(frozen=True)
 class Pairs:
-    """Tests between two `Vectors`: for each, the index of x's vector, of y's, and of the group."""
+    """Tests between two `Variables`: for each, the indices of x, of y and of the group."""
 
     x: Ints
     y: Ints
