@@ -15,7 +15,7 @@ NOISE = {
 SHAPES = {
     "parabola": lambda t: (t, 2 * t**2),
     "circle": lambda t: (np.cos(np.pi * t), np.sin(np.pi * t)),
-    "wave": lambda t: (t, np.cos(3 * np.pi * t)),
+    "wave": lambda t: (t, np.cos(2 * np.pi * t)),
 }
 
 
@@ -35,8 +35,8 @@ def planted(run, method, rows=1000, columns=200, copies=5):
     rng = np.random.default_rng(run)
     values, truth = rng.normal(size=(columns, rows)), []
     for index, shape in enumerate(list(SHAPES) * copies):
-        pair = slice(2 * index, 2 * index + 2)
-        values[pair] = SHAPES[shape](rng.uniform(-1, 1, rows)) + 0.15 * values[pair]
+        values[2 * index], y = SHAPES[shape](rng.uniform(-1, 1, rows))
+        values[2 * index + 1] = y + 0.2 * values[2 * index + 1]
         truth.append((f"column_{2 * index}", f"column_{2 * index + 1}", shape))
     result = copula.screen(pl.DataFrame(values.T), method=method, progress=False)
     spearman_p = 2 * stats.norm.sf(result["spearman"].abs().to_numpy() * np.sqrt(rows - 1))

@@ -120,7 +120,7 @@ def ranking(result: FrameLike, *, top: int = 20, alpha: float = 0.05) -> "alt.La
         y=alt.Y("pair:N", sort=None, title=None, axis=alt.Axis(labelLimit=360)), tooltip=_tooltips()
     )
     bars = base.mark_bar().encode(
-        x=alt.X("coefficient:Q", title="coefficient", scale=alt.Scale(domainMax=1)),
+        x=alt.X("coefficient:Q", title="coefficient"),
         color=alt.condition(alt.datum.significant, alt.value(ACCENT), alt.value(MUTED)),
     )
     ticks = base.mark_tick(color="#e08214", thickness=3, opacity=1).encode(x="monotone:Q")
