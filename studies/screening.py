@@ -49,7 +49,7 @@ def planted(run, method, rows=1000, columns=200, copies=5):
     return found.with_columns(false=false)
 
 
-def main(runs=200):
+def main(runs=100):
     print("| Noise | Screens with any finding |\n|---|---|")
     for noise in NOISE:
         print(f"| {noise} | {false_alarms(noise, runs):.1%} |", flush=True)

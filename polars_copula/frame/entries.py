@@ -1,6 +1,6 @@
 """The labelled columns and groups of columns that a screen pairs, from selection to ranks."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
@@ -12,7 +12,7 @@ from polars_copula.core.arrays import Ints, offsets_of
 from polars_copula.frame.dtypes import flatten, is_label
 from polars_copula.frame.groups import Groups
 from polars_copula.frame.ranks import doubled_ranks, raw_matrix
-from polars_copula.frame.selection import ColumnsLike, Selection
+from polars_copula.frame.selection import ColumnsLike, Selection, spelled_out
 from polars_copula.frame.text import TextNotes
 
 if TYPE_CHECKING:
@@ -36,10 +36,16 @@ class Entries:
     schemas: dict[str, dict[str, pl.DataType]]
 
     @classmethod
-    def resolve(cls, frame: pl.LazyFrame, columns: EntriesLike, argument: str) -> "Entries":
-        """Resolve a mapping, or columns that are each an entry of their own."""
+    def resolve(
+        cls, frame: pl.LazyFrame, columns: EntriesLike, argument: str, keys: Collection[str]
+    ) -> "Entries":
+        """Resolve a mapping, or columns that are each an entry; selectors skip the `keys`."""
+
+        def select(own: ColumnsLike, name: str) -> Selection:
+            return Selection.of_data(frame, spelled_out(frame, own, name, without=keys), name)
+
         if not isinstance(columns, Mapping):
-            selection = Selection.of_data(frame, columns, argument)
+            selection = select(columns, argument)
             schemas = {name: {name: dtype} for name, dtype in selection.schema.items()}
             return cls({argument: selection}, schemas)
         if not columns:
@@ -47,7 +53,7 @@ class Entries:
         if wrong := [label for label in columns if not isinstance(label, str)]:
             raise TypeError(f"the labels of {argument} must be strings, not {wrong[0]!r}")
         selections = {
-            f"{argument}[{index}]": Selection.of_data(frame, own, f"{argument}[{label!r}]")
+            f"{argument}[{index}]": select(own, f"{argument}[{label!r}]")
             for index, (label, own) in enumerate(columns.items())
         }
         return cls(

@@ -40,11 +40,12 @@ def _check_max_p(max_p: float | None, test: TestName | None) -> float | None:
 def _resolve(
     frame: Frame, x_cols: EntriesLike | None, y_cols: EntriesLike | None, keys: Selection | None
 ) -> list[Entries]:
-    if x_cols is None:
-        x_cols = [name for name in frame.collect_schema() if not keys or name not in keys.schema]
-    sides = [Entries.resolve(frame.lazy(), x_cols, "x_cols")]
+    skipped = keys.schema if keys else {}
+    sides = [
+        Entries.resolve(frame.lazy(), pl.all() if x_cols is None else x_cols, "x_cols", skipped)
+    ]
     if y_cols is not None:
-        sides.append(Entries.resolve(frame.lazy(), y_cols, "y_cols"))
+        sides.append(Entries.resolve(frame.lazy(), y_cols, "y_cols", skipped))
     if len({frozenset(own) for side in sides for own in side.schemas.values()}) < 2:
         raise ValueError(
             f"a screen needs two different columns to pair, but has only {sides[0].labels[0]!r}; "

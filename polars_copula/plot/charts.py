@@ -17,7 +17,7 @@ else:
             try:
                 import altair
             except ModuleNotFoundError as error:
-                error.add_note('charts need the plot extra: pip install "polars-copula[plot]"')
+                error.add_note("charts need the plot extra: pip install altair vl-convert-python")
                 raise
             return getattr(altair, name)
 

@@ -129,6 +129,11 @@ def test_a_target_against_all_other_columns():
     assert_rows_equal_single_calls(frame, result.tail(4))
 
 
+def test_selectors_skip_the_group_keys():
+    result = read("penguins").copula.screen(cs.integer(), group_by="year")
+    assert result.select("x", "y").unique().rows() == [("flipper_length_mm", "body_mass_g")]
+
+
 def test_spearman_is_on_the_complete_rows():
     frame = mixed(70).select("a", "square", "gaps", "tied gaps", "flag").fill_nan(None)
     for x, y, spearman in copula.screen(frame).select("x", "y", "spearman").rows():
@@ -215,10 +220,9 @@ def test_row_order_changes_nothing():
 
 
 def test_a_result_too_large_for_memory_is_refused_at_once():
-    frame = pl.LazyFrame(schema=dict.fromkeys(map(str, range(1000)), pl.Float64))
-    wide = frame.select(pl.all().name.suffix(f"_{copy}") for copy in range(150))
+    wide = pl.LazyFrame(schema=dict.fromkeys(map(str, range(100_000)), pl.Float64))
     with pytest.raises(MemoryError, match=r"top= or max_p="):
-        copula.screen(wide, cs.all())
+        copula.screen(wide)
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,7 @@ def _bonferroni(pairs: list[Pair], settings: Settings, out: Outcome, tests: Ints
         lower = tests[is_lower]
         out.p_value[lower], out.test[lower] = p[is_lower], own.test[is_lower]
         out.notes[lower] = own.notes[is_lower]
+        out.draw_cost[tests] = np.fmax(out.draw_cost[tests], own.draw_cost)
 
 
 def fill_combined_p_values(pairs: list[Pair], settings: Settings, out: Outcome) -> None:
