@@ -61,13 +61,15 @@ class Setting:
     def tests(self, scale):
         """Return how many tests fit in the time for one setting."""
         n, is_line = self.n, self.widths[0] == 1 and self.method in ("cdcov", "ced")
-        is_rough = n < 20 or "zeros" in self.data or "raw" in self.data
+        is_rough = min(self.sizes) < 20 or "zeros" in self.data or "raw" in self.data
         if self.is_screened:
             cost = 8 * n if self.widths[0] == 1 else 0.06 * n * n
         else:
             block = min(n, self.options.get("block_size", n))
             cost = 150 * n + (0 if is_line else n * block * min(5 + block / 20, 15))
-        cost += is_rough * (1e5 + 100 * n)
+        cost += is_rough * ((1e5 if self.is_screened else 5e5) + 100 * n)
+        if "raw" in self.data and self.widths[0] > 1:
+            cost += 400 * n * min(self.sizes)  # permutations of vectors
         return math.ceil(scale * np.clip(_NANOSECONDS / cost, 400, _MOST_TESTS))
 
 
