@@ -50,6 +50,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--methods", nargs="+", default=["t-test", *WIDTHS])
     parser.add_argument("--columns", nargs="+", choices=COLUMNS, default=list(COLUMNS))
+    parser.add_argument("--rows", nargs="+", type=int, default=SIZES)
     parser.add_argument("--data-sets", type=int, default=5)
     parser.add_argument("--shuffles", type=int, default=10_000)
     options = parser.parse_args()
@@ -57,7 +58,7 @@ def main() -> None:
     print(f"\n| columns | n | {' | '.join(options.methods)} |")
     print("| --- " * (2 + len(options.methods)) + "|")
     for kind in options.columns:
-        for n in SIZES:
+        for n in options.rows:
             cells = []
             for method in options.methods:
                 seeds = range(options.data_sets)

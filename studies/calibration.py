@@ -65,8 +65,9 @@ class Setting:
         if self.is_screened:
             cost = 8 * n if self.widths[0] == 1 else 0.06 * n * n
         else:
-            block = min(n, self.options.get("block_size", n))
-            cost = 150 * n + (0 if is_line else n * block * min(5 + block / 20, 15))
+            cost = (
+                2e6 if self.options else 150 * n + (0 if is_line else n * n * min(5 + n / 20, 15))
+            )
         cost += is_rough * ((1e5 if self.is_screened else 5e5) + 100 * n)
         if "raw" in self.data and self.widths[0] > 1:
             cost += 400 * n * min(self.sizes)  # permutations of vectors
