@@ -11,7 +11,7 @@ from polars_copula.core.arrays import Bools, Floats, Ints
 from polars_copula.core.outcome import Outcome
 
 # Measured at the peak: a row is held as arrays and as a frame, and each is sorted.
-_ROW_BYTES = 400
+_ROW_BYTES = 450
 _POOL_BYTES = 16
 
 
