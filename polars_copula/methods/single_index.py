@@ -37,6 +37,10 @@ _NOTES = {
         "and rules out intervals: transform heavy tails, or merge rare dummies"
     ),
     "NOT_CONVERGED": "the search did not converge, so there are no intervals",
+    "DISCRETE": (
+        "every predictor has at most 5 values, so many directions tell the same rows apart and "
+        "there are no intervals: add a continuous predictor"
+    ),
     "RIVALS": (
         "a distant direction fits about as well, so there are no intervals: y may depend on more "
         "than one index, or too weakly for this many rows"

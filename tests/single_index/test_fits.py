@@ -155,8 +155,15 @@ def test_an_unfinished_search_gets_no_intervals(monkeypatch):
     assert "did not converge" in fit["note"][0]
 
 
-def test_intervals_allow_for_the_bias_that_dummies_cause():
-    frame = study.simulate(study.MODELS["t + ε"], 2000, 5, 6, "binary", (3, 2, 1))
+def test_dummies_alone_get_no_intervals():
+    fits = study.fit(study.simulate(study.MODELS["t² + ε"], 2000, 5, 6, "binary", (3, 2, 1)))
+    assert fits["estimate"].null_count() == 0
+    assert fits["std_error"].is_null().all()
+    assert fits["note"].str.contains("at most 5 values").all()
+
+
+def test_intervals_allow_for_the_bias_of_predictors_that_are_not_normal():
+    frame = study.simulate(study.MODELS["t + ε"], 10_000, 5, 6, "uniform", (3, 2, 1))
     fits = study.fit(frame)
     assert study.coverage(fits, (3, 2, 1))[0] > 0.9
     assert fits["note"].str.contains("estimated bias").all()

@@ -30,6 +30,7 @@ class Trouble(IntEnum):
     UNIDENTIFIED = auto()
     OUTLIERS = auto()
     NOT_CONVERGED = auto()
+    DISCRETE = auto()
     RIVALS = auto()
     BIASED = auto()
 

@@ -16,6 +16,7 @@ from polars_copula.core.single_index.search import FINE, Peaks, climb, search
 from polars_copula.core.single_index.whitening import Whitened
 
 _HARMLESS_BIAS = 1.0  # standard errors
+_FEW_VALUES = 5
 
 
 class Projected(NamedTuple):
@@ -84,6 +85,8 @@ def fit_group(
     out.estimate[group] = weights * np.sign(weights[np.abs(weights).argmax()]) * whitened.factors
     if not best.has_converged[0]:
         out.trouble[group] = Trouble.NOT_CONVERGED
+    elif len(x) > 1 and all(len(np.unique(column)) <= _FEW_VALUES for column in x):
+        out.trouble[group] = Trouble.DISCRETE
     elif not out.blame(group, Trouble.OUTLIERS, whitened.is_dominated):
         errors, out.trouble[group] = _standard_errors(
             Index(objective, best.directions), response, found.directions[1:], whitened.root, rng
