@@ -16,6 +16,8 @@ from polars_copula.core.pairings.pair import Pair
 from polars_copula.core.settings import Settings
 from polars_copula.core.threads import run_all
 
+_NONE_LEFT = np.zeros(0, np.int64), np.zeros(0)
+
 
 def fitted_null(pair: Measured) -> tuple[Asymptotic, Floats]:
     """Return each test's asymptotic null, and the observed value that it is a null for."""
@@ -42,18 +44,23 @@ def fill_analytic(pair: Measured, settings: Settings, out: Outcome) -> tuple[Int
     if settings.test == "permutation":
         out.test[:] = Test.PERMUTATION
         return np.arange(len(out.n)), np.ones(len(out.n))
-    none = np.zeros(0, np.int64), np.zeros(0)
     if settings.test == "conservative":
         out.test[:], out.p_value[:] = Test.CONSERVATIVE, _conservative(pair)
-        return none
-    fit, observed = fitted_null(pair)
+        return _NONE_LEFT
+    return fill_fitted(*fitted_null(pair), settings, out)
+
+
+def fill_fitted(
+    fit: Asymptotic, observed: Floats, settings: Settings, out: Outcome
+) -> tuple[Ints, Floats]:
+    """Write a fitted null's p-values; return the tests that need permutations, and bounds."""
     out.test[:], out.p_value[:] = Test.ASYMPTOTIC, fit.p_values(observed)
     if fit.is_trusted.all():
-        return none
+        return _NONE_LEFT
     tests = np.flatnonzero(~fit.is_trusted & (fit.deviation > 0))
     if settings.test == "asymptotic":
         out.add_note(tests, Note.ROUGH_ASYMPTOTIC)
-        return none
+        return _NONE_LEFT
     out.test[~fit.is_trusted] = Test.PERMUTATION
     return tests, fit.bounds(observed)[tests]
 
@@ -81,8 +88,7 @@ def fill_permuted(
 
         def run(members: Ints) -> None:
             null = PermutationNull(crossed.pair(members[0]), settings.seed)
-            p = null.fixed_p_values(observed[members], settings.permutations)
-            out.p_value[tests[members]] = p
+            fill_from_null(null, observed[members], bounds[members], tests[members], settings, out)
 
         run_all(run, equal_sets(crossed.keys), "permutations")
         return

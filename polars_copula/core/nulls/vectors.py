@@ -6,11 +6,11 @@ import numpy as np
 
 from polars_copula.core.arrays import Bools, Floats, Ints, equal_sets
 from polars_copula.core.nulls.asymptotic import Asymptotic
-from polars_copula.core.nulls.choice import fill_from_null, fill_permuted
+from polars_copula.core.nulls.choice import fill_fitted, fill_from_null, fill_permuted
 from polars_copula.core.nulls.crossed import Crossed
 from polars_copula.core.nulls.permutation import PermutationNull
 from polars_copula.core.nulls.singular import LeadingNull
-from polars_copula.core.outcome import Note, Outcome, Test
+from polars_copula.core.outcome import Outcome, Test
 from polars_copula.core.pairings.vectors import LeadingPair, VectorPair
 from polars_copula.core.settings import Settings
 from polars_copula.core.threads import run_all
@@ -40,24 +40,18 @@ def fit_sum_of_squares(pair: VectorPair) -> Asymptotic:
 
 
 def _fill_fitted(pair: VectorPair, settings: Settings, out: Outcome) -> tuple[Ints, Floats]:
-    """Write the p-values that need no draws; return the other groups, and bounds for all."""
+    """Write the p-values that need no draws; return the other groups, and bounds on theirs."""
     fit, observed = fit_sum_of_squares(pair), pair.observed
-    tail, bounds = fit.p_values(observed), fit.bounds(observed)
     if isinstance(pair, LeadingPair):
         # The largest square is at most the sum of all, whose tail therefore bounds its own.
-        return np.arange(len(tail)), np.where(fit.is_trusted, tail, bounds)
-    out.p_value[:], is_open = tail, ~fit.is_trusted & (fit.deviation > 0)
-    if settings.test == "asymptotic":
-        out.test[:] = Test.ASYMPTOTIC
-        out.add_note(is_open, Note.ROUGH_ASYMPTOTIC)
-        return np.zeros(0, np.int64), bounds
-    out.test[fit.is_trusted] = Test.ASYMPTOTIC
-    is_table = (pair.x.levels.per_group == 2) & (pair.y.levels.per_group == 2)
-    tables = np.flatnonzero(is_open & is_table)
-    if len(tables):
+        bounds = np.where(fit.is_trusted, fit.p_values(observed), fit.bounds(observed))
+        return np.arange(len(bounds)), bounds
+    groups, bounds = fill_fitted(fit, observed, settings, out)
+    is_table = ((pair.x.levels.per_group == 2) & (pair.y.levels.per_group == 2))[groups]
+    if len(tables := groups[is_table]):
         crossed = Crossed.of(pair).take(tables)
-        fill_permuted(crossed, observed[tables], bounds[tables], tables, settings, out)
-    return np.flatnonzero(is_open & ~is_table), bounds
+        fill_permuted(crossed, observed[tables], bounds[is_table], tables, settings, out)
+    return groups[~is_table], bounds[~is_table]
 
 
 def fill_vector_p_values(pair: VectorPair, settings: Settings, out: Outcome) -> None:
@@ -76,6 +70,6 @@ def fill_vector_p_values(pair: VectorPair, settings: Settings, out: Outcome) -> 
     def run(members: Ints) -> None:
         own, kind = groups[members], LeadingNull if is_leading else PermutationNull
         null = kind(pair.take(own[:1]), settings.seed)
-        fill_from_null(null, observed[own], bounds[own], own, settings, out)
+        fill_from_null(null, observed[own], bounds[members], own, settings, out)
 
     run_all(run, equal_sets(Crossed.of(pair).keys[groups]), "permutations")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polars_copula.core.arrays import Bools, Floats, Ints, offsets_of, per_row
+from polars_copula.core.arrays import Bools, Floats, Ints, count_true, offsets_of, per_row
 from polars_copula.core.caching import cached_property
 from polars_copula.core.columns import Columns
 from polars_copula.core.faults import LEAST_ROWS, unusable
@@ -39,7 +39,7 @@ class Joined(Side):
 
 
 class Strip:
-    """Variables under a kernel. Each variable in each group of rows is one group of `side`."""
+    """Variables under a kernel. Each variable in each group of rows is one group of `columns`."""
 
     def __init__(self, variables: Variables, choice: KernelChoice, seed: int) -> None:
         self.variables, self.choice, self.seed = variables, choice, seed
@@ -54,7 +54,7 @@ class Strip:
         offsets = offsets_of(np.tile(variables.sizes, len(variables)))
         ranks, raw = np.concatenate(variables.ranks, axis=1), None
         is_missing = (ranks == 0).any(axis=0)
-        present = np.diff(offsets) - np.diff(np.searchsorted(np.flatnonzero(is_missing), offsets))
+        present = np.diff(offsets) - count_true(is_missing, offsets)
         if is_missing.any():
             top = per_row(2 * np.diff(offsets) - 1, offsets).astype(np.uint32)
             ranks = np.where(ranks == 0, top, ranks)
